@@ -1,0 +1,120 @@
+"""Settings for listeners and next hops."""
+
+import ipaddress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+
+from filterd.config.values import AnyCase, Count, Duration, FilePath, Section, anchored, default
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """A TCP address, a Unix socket or a Maildir."""
+
+    protocol: str  # smtp, lmtp, maildir or http
+    host: str = ""
+    port: int = 0
+    path: Path | None = None
+
+    @property
+    def address(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether only this machine can reach it."""
+        try:
+            return bool(self.path) or self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return False
+
+    def __str__(self) -> str:
+        if self.protocol == "maildir":
+            return f"maildir:{self.path}"
+        return f"{self.protocol}+unix://{self.path}" if self.path else f"{self.protocol}://{self.address}"
+
+
+def _tcp(protocol: str, address: str, example: str) -> Endpoint:
+    try:
+        parts = urlsplit(f"//{address}")
+        if parts.hostname and parts.port and parts.path in ("", "/") and not (parts.username or parts.query):
+            return Endpoint(protocol, parts.hostname, parts.port)
+    except ValueError:
+        pass
+    raise ValueError(f"write a host and a port, such as {example}")
+
+
+def _next_hop(value: Any, info: ValidationInfo) -> Endpoint:
+    scheme, _, rest = str(value).strip().partition(":")
+    scheme, rest = scheme.lower(), rest.removeprefix("//")
+    if scheme in ("smtp", "lmtp"):
+        return _tcp(scheme, rest, f"{scheme}://127.0.0.1:10025")
+    if scheme in ("smtp+unix", "lmtp+unix", "maildir") and rest:
+        return Endpoint(scheme.removesuffix("+unix"), path=anchored(Path(rest), info))
+    raise ValueError("start it with smtp://, lmtp://, smtp+unix://, lmtp+unix:// or, for a next hop, maildir:")
+
+
+def _listening(value: Any, info: ValidationInfo) -> Endpoint:
+    endpoint = _next_hop(value, info)
+    if endpoint.protocol == "maildir":
+        raise ValueError("a Maildir can only be a next hop; write a URL such as smtp://127.0.0.1:10025")
+    return endpoint
+
+
+def _http(value: Any) -> Endpoint:
+    return _tcp("http", str(value).strip().lower().removeprefix("http://"), "127.0.0.1:9825")
+
+
+NextHop = Annotated[Endpoint, PlainValidator(_next_hop), PlainSerializer(str)]
+HttpAddress = Annotated[Endpoint, PlainValidator(_http), PlainSerializer(lambda endpoint: endpoint.address)]
+
+
+class ServerTls(Section):
+    certificate: FilePath
+    key: FilePath
+    required: bool = False
+
+
+class ClientTls(Section):
+    """When present, the next hop must offer STARTTLS with a certificate that verifies."""
+
+    ca_file: FilePath | None = None
+    server_name: str | None = None
+
+
+class Listener(Section):
+    url: Annotated[Endpoint, PlainValidator(_listening), PlainSerializer(str)]
+    role: Annotated[Literal["inbound", "outbound"], AnyCase] = "inbound"
+    next_hop: NextHop | None = None
+    next_hop_tls: ClientTls | None = None
+    after_queue: bool | None = None
+    proxy_protocol: bool = False
+    tls: ServerTls | None = None
+    socket_mode: Annotated[str, Field(pattern=r"^0?[0-7]{3}$")] = "0660"
+
+    @property
+    def is_after_queue(self) -> bool:
+        return self.url.protocol == "lmtp" if self.after_queue is None else self.after_queue
+
+    @model_validator(mode="after")
+    def _tls_needs_its_hop(self) -> Self:
+        if self.next_hop_tls and not self.next_hop:
+            raise ValueError(
+                "next_hop_tls goes with this listener's own next_hop; add that, or move it to the top level"
+            )
+        return self
+
+
+class Limits(Section):
+    recipients: Count = 1000
+    connections: Count = 2000
+    connections_per_client: Count = 50
+    next_hop_connections: Count = 20
+    idle_time: Duration = default("5m")
+    session_time: Duration = default("1h")
+    next_hop_time: Duration = default("80s")
+    drain_time: Duration = default("30s")

@@ -1,0 +1,114 @@
+"""The kinds of value that settings take."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any
+
+import idna
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+_BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: Any) -> Any:
+        """Keys may be in any letter case, and one with nothing after it keeps its default."""
+        if given is None:
+            return {}
+        if not isinstance(given, dict):
+            return given
+        tidy = {str(key).strip().lower(): value for key, value in given.items()}
+        return {key: value for key, value in tidy.items() if value is not None or key not in cls.model_fields}
+
+
+def _quantity(units: Mapping[str, float], example: str) -> Callable[[Any], float]:
+    def read(value: Any) -> float:
+        found = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]+)", str(value).strip().lower())
+        if not found or found[2] not in units or not float(found[1]):
+            raise ValueError(f"write a positive number and its unit, such as {example}")
+        return float(found[1]) * units[found[2]]
+
+    return read
+
+
+def _size(value: Any) -> int:
+    return int(_quantity(_BYTES, "100MiB")(f"{value}b" if isinstance(value, int) else value))
+
+
+def _duration(value: Any) -> timedelta:
+    return timedelta(seconds=_quantity(_SECONDS, "30s, 5m, 12h or 14d")(value))
+
+
+def size_text(size: int) -> str:
+    return next(
+        f"{size // n}{unit}" for unit, n in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10), ("B", 1)) if not size % n
+    )
+
+
+def duration_text(duration: timedelta) -> str:
+    seconds = duration.total_seconds()
+    unit = next((unit for unit in "dhm" if not seconds % _SECONDS[unit]), "s")
+    return f"{seconds / _SECONDS[unit]:g}{unit}"
+
+
+def anchored(path: Path, info: ValidationInfo) -> Path:
+    """Relative paths start at the config file's folder."""
+    folder: Path = (info.context or {}).get("folder") or Path.cwd()
+    return folder / path.expanduser()
+
+
+def _domain(name: str) -> str:
+    try:
+        return idna.encode(name.strip().rstrip("."), uts46=True).decode()
+    except idna.IDNAError:
+        raise ValueError("write a domain name, such as example.org") from None
+
+
+def _address(address: str) -> str:
+    local, _, domain = address.strip().rpartition("@")
+    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+", local):
+        raise ValueError("write a mail address, such as junk@example.org")
+    return f"{local}@{_domain(domain)}"
+
+
+def _network(value: Any) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    try:
+        return ipaddress.ip_network(str(value).strip().replace("[", "").replace("]", ""))
+    except ValueError:
+        raise ValueError("write an address or a network, such as 192.0.2.0/24") from None
+
+
+Size = Annotated[int, PlainValidator(_size), PlainSerializer(size_text)]
+Duration = Annotated[timedelta, PlainValidator(_duration), PlainSerializer(duration_text)]
+Count = Annotated[int, Field(gt=0)]
+FilePath = Annotated[Path, AfterValidator(anchored)]
+Domain = Annotated[str, AfterValidator(_domain)]
+Address = Annotated[str, AfterValidator(_address)]
+Network = Annotated[ipaddress.IPv4Network | ipaddress.IPv6Network, PlainValidator(_network), PlainSerializer(str)]
+
+# For Annotated[...]: a word in any letter case, and a list that may be written as `a, b` or as one item.
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Listed = BeforeValidator(lambda value: re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value)
+
+
+def default(written: Any) -> Any:
+    """A default written as in config.yaml."""
+    return Field(default=written)

@@ -1,0 +1,42 @@
+"""A message as its reader would see it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Mailbox(NamedTuple):
+    """One entry of an address header. Every field is empty when the header is missing."""
+
+    name: str
+    address: str  # lower case
+    domain: str  # lower case ASCII (IDNs as A-labels)
+
+
+class Link(NamedTuple):
+    url: str
+    host: str  # lower case ASCII (IDNs as A-labels)
+    text: str  # what the reader clicks on; empty for a bare URL
+
+
+class Attachment(NamedTuple):
+    name: str
+    content_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    headers: Mapping[str, Sequence[str]]  # by lower-case name; decoded, unfolded, top first
+    subject: str
+    author: Mailbox
+    reply_to: Mailbox
+    text: str  # visible text, that of attached messages included
+    hidden_text: str
+    html: str  # the source of the HTML parts that were read
+    links: tuple[Link, ...]
+    attachments: tuple[Attachment, ...]
+
+    def header(self, name: str) -> str:
+        """The topmost value of the header with this lower-case name, or an empty string."""
+        values = self.headers.get(name)
+        return values[0] if values else ""
