@@ -1,0 +1,164 @@
+"""The current schema. A change here needs a migration."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+REVISION = "0001"
+
+
+def as_text(value: str) -> str:
+    """Neither database takes a lone surrogate, and PostgreSQL takes no NUL."""
+    return value.replace("\0", "?").encode(errors="replace").decode()
+
+
+def as_key(value: str) -> str:
+    """PostgreSQL refuses long index entries. No valid address or domain is cut."""
+    return as_text(value).encode()[:1000].decode(errors="ignore")
+
+
+class MailText(TypeDecorator[str]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and as_text(value)
+
+
+class MailKey(MailText):
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and as_key(value)
+
+
+metadata = MetaData()
+
+# One row. Every writer of facts updates it first, so sequence numbers are committed in order.
+clock = Table(
+    "clock",
+    metadata,
+    Column("epoch", Text, primary_key=True),
+    Column("sequence", BigInteger, nullable=False),
+    Column("pruned_through", BigInteger, nullable=False),
+)
+
+# The change log, compacted: the latest value of each fact. A null value is a retraction.
+facts = Table(
+    "facts",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", MailKey, primary_key=True),
+    Column("sequence", BigInteger, nullable=False, index=True),
+    Column("expires_at", Double, index=True),
+    Column("value", JSON(none_as_null=True)),
+    Column("blob", LargeBinary),
+)
+
+# A sample carries its latest label, and the keys under which it is counted.
+samples = Table(
+    "samples",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("spam", Boolean, nullable=False),
+    Column("sequence", BigInteger, nullable=False, index=True),
+    Column("labelled_at", Double, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("counted", JSON, nullable=False),
+)
+
+sample_data = Table(
+    "sample_data",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("deflated", LargeBinary, nullable=False),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("sample_id", Text, primary_key=True),
+    Column("reporter", MailKey, primary_key=True),
+    Column("spam", Boolean, nullable=False),
+    Column("sequence", BigInteger, nullable=False),
+    Column("labelled_at", Double, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("author", MailKey, nullable=False, index=True),
+)
+
+senders = Table(
+    "senders",
+    metadata,
+    Column("key", MailKey, primary_key=True),
+    Column("local_user", MailKey, nullable=False),
+    Column("correspondent", MailKey, nullable=False, index=True),
+    Column("written_at", Double, nullable=False),
+)
+
+quarantine = Table(
+    "quarantine",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("time", Double, nullable=False, index=True),
+    Column("sender", MailText, nullable=False),
+    Column("recipients", JSON, nullable=False),
+    Column("author", MailText, nullable=False),
+    Column("subject", MailText, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("reasons", JSON, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("route", JSON, nullable=False),
+    Column("sender_search", MailText, nullable=False),
+    Column("recipient_search", MailText, nullable=False),
+    Column("claimed_until", Double, nullable=False),
+)
+
+quarantine_chunks = Table(
+    "quarantine_chunks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+history = Table(
+    "history",
+    metadata,
+    Column("time", Double, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("search", MailText, nullable=False),
+    Column("entry", Text, nullable=False),
+    Index("ix_history_time", "time"),
+    Index("ix_history_id", "id"),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("previous", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("info", JSON, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# Small things that workers need not follow: IMAP cursors, running totals, when a job last ran.
+notes = Table(
+    "notes",
+    metadata,
+    Column("key", MailKey, primary_key=True),
+    Column("value", JSON, nullable=False),
+)

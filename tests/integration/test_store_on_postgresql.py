@@ -1,0 +1,18 @@
+"""The store's tests, with PostgreSQL in SQLite's place."""
+
+import pytest
+
+from tests.store.conftest import database  # noqa: F401
+from tests.store.test_store import *  # noqa: F403
+from tests.support.postgresql import running_postgresql
+
+
+@pytest.fixture(scope="module")
+def server():
+    with running_postgresql() as server:
+        yield server
+
+
+@pytest.fixture
+def location(server):
+    return server.new_database()
