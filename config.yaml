@@ -1,0 +1,57 @@
+# filterd's settings. Every key is optional, and the values shown are the defaults.
+# Relative paths start at this file's folder. `filterd config check` validates the file; SIGHUP reloads it.
+
+# Where mail comes in: smtp://, lmtp://, smtp+unix:// or lmtp+unix://.
+listeners:
+  - url: smtp://127.0.0.1:10025
+  # Users' outgoing mail is relayed unjudged, and feeds the whitelist:
+  # - url: smtp://127.0.0.1:10027
+  #   role: outbound
+  #   next_hop: smtp://127.0.0.1:10028
+
+# Where it goes on: a URL as above, or a Maildir, which files spam under .Junk.
+next_hop: maildir:state/Maildir
+
+# The recipient domains served. While this is empty, only trusted_networks may send.
+domains: []
+trusted_networks: [127.0.0.0/8, "::1"]
+
+# /metrics, /healthz, /readyz, the console and the API.
+http: 127.0.0.1:9825
+
+state_dir: state
+# SQLite in state_dir, or postgresql://USER@HOST/NAME for several nodes.
+database: null
+
+# A folder of your own domain lists and rules, which add to the shipped ones.
+rules_dir: null
+
+# One process for each core, up to four, or a number.
+workers: auto
+max_message_size: 100MiB
+
+# Whose Authentication-Results headers to believe.
+authserv_ids: []
+
+# The score from which each action applies. At 5, flagging is the cheaper mistake; 10 is near certainty.
+actions:
+  tag: 5
+  divert: null
+  divert_to: quarantine # or an address
+  reject: null
+  subject_tag: null # such as "[SPAM]"; changing the subject breaks DKIM signatures
+
+# With a resolver, such as 127.0.0.1, filterd verifies SPF, DKIM and DMARC. Without one, it looks nothing up.
+dns:
+  resolver: null
+
+# Retrain from the feedback on a schedule, such as 1d.
+retrain_every: null
+
+retention:
+  feedback: 730d
+  senders: 365d
+  quarantine: 30d
+  history: 14d
+
+# docs/configuration.md lists every key, including those for TLS, limits, block lists, IMAP and the model.

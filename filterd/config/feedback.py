@@ -8,7 +8,7 @@ from filterd.config.values import Address, Duration, FilePath, Listed, Section, 
 
 
 class ImapAccount(Section):
-    url: Annotated[str, Field(pattern=r"^(?i)imaps?://[^:/]+@")]
+    url: Annotated[str, Field(pattern=r"(?i)^imaps?://[^:/]+@")]
     password_file: FilePath | None = None
     ca_file: FilePath | None = None
     user: Address | None = None
