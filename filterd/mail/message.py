@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+PART_BREAK = "\n\f\n"  # between the texts of two MIME parts
+
 
 class Mailbox(NamedTuple):
     """One entry of an address header. Every field is empty when the header is missing."""
@@ -27,7 +29,7 @@ class Attachment(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Message:
     headers: Mapping[str, Sequence[str]]  # by lower-case name; decoded, unfolded, top first
-    subject: str
+    subject: str  # without the tag of filterd or another filter
     author: Mailbox
     reply_to: Mailbox
     text: str  # visible text, that of attached messages included
@@ -35,6 +37,7 @@ class Message:
     html: str  # the source of the HTML parts that were read
     links: tuple[Link, ...]
     attachments: tuple[Attachment, ...]
+    alternative_text: str = ""  # versions that a mail client passes over, as a rule the plain text beside HTML
 
     def header(self, name: str) -> str:
         """The topmost value of the header with this lower-case name, or an empty string."""

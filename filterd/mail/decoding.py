@@ -1,0 +1,87 @@
+"""Undoing MIME's encodings as leniently as mail clients do."""
+
+import binascii
+import re
+from encodings.aliases import aliases
+
+_NOT_IN_LABEL = re.compile(r"^x-|-[ie]$|[^a-z0-9]")
+# Senders name a small charset and write in its superset, so clients read the superset (WHATWG Encoding, section 4.2).
+_SUPERSETS = {
+    "ascii": "utf_8",
+    "big5": "cp950",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "iso2022_jp": "iso2022_jp_ext",
+    "iso8859_9": "cp1254",
+    "latin_1": "cp1252",
+    "shift_jis": "cp932",
+    "tis_620": "cp874",
+}
+_MORE_LABELS = {"koi8u": "koi8_u", "windows874": "cp874", "cp874": "cp874", "windows31j": "cp932"}
+# A fixed table, since codecs.lookup would also run Punycode or zlib at a sender's word, and remembers every miss.
+_CODECS = {
+    _NOT_IN_LABEL.sub("", label): _SUPERSETS.get(codec, codec)
+    for alias, codec in (aliases | _MORE_LABELS).items()
+    for label in (alias, codec)
+    if not codec.endswith("_codec") and codec not in ("rot_13", "mbcs")
+}
+
+_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_NOT_BASE64 = bytes(set(range(256)) - set(_BASE64 + b"="))
+_UP_TO_LAST_FULL_LINE = re.compile(rb"(?s:.*\n)?[A-Za-z0-9+/]{40,}+ *\n")
+_PROSE_LINE = re.compile(rb"^[A-Za-z0-9+/=]*+(?![ \t]*$)", re.M)
+_PADDED_RUN = re.compile(rb"[^=]{2,}")
+_SPACED_SOFT_BREAK = re.compile(rb"=[ \t]+\n")
+_ENCODED_WORD = re.compile(r"=\?([^?\s*]*+)[^?\s]*+\?([bBqQ])\?([^?]*+)\?=(?:\s+(?==\?))?")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
+
+
+def with_lf(data: bytes) -> bytes:
+    """One form for a message from the wire, where a bare CR becomes a space, and from a file."""
+    if b"\r" not in data:
+        return data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b" ")
+
+
+def to_text(data: bytes, charset: str) -> str:
+    codec = _CODECS.get(_NOT_IN_LABEL.sub("", charset.lower()), "utf_8") if charset else "utf_8"
+    text = data.decode(codec, "replace")
+    # UTF-7 can spell half a surrogate pair, which nothing downstream could encode.
+    return text.encode(errors="replace").decode() if codec == "utf_7" else text
+
+
+def undo_transfer_encoding(body: bytes, encoding: str) -> bytes:
+    if encoding == "quoted-printable":
+        return binascii.a2b_qp(_SPACED_SOFT_BREAK.sub(b"=\n", body))
+    if encoding != "base64":
+        return body
+    try:
+        return binascii.a2b_base64(body.replace(b"\n", b""), strict_mode=True)
+    except binascii.Error:
+        # Mailing lists append their footer in the clear.
+        encoded = _UP_TO_LAST_FULL_LINE.match(body)
+        footer = _PROSE_LINE.search(body, encoded.end() if encoded else 0)
+        return _base64(body[: footer.start()]) + b"\n" + body[footer.start() :] if footer else _base64(body)
+
+
+def _base64(encoded: bytes) -> bytes:
+    """Skips foreign characters, and goes on after padding or without it."""
+    runs = _PADDED_RUN.findall(encoded.translate(None, _NOT_BASE64))
+    return b"".join([binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs])
+
+
+def decode_words(value: str) -> str:
+    """A header value with its RFC 2047 words decoded, wherever they stand."""
+    if "=?" not in value:
+        return value
+    pieces = _ENCODED_WORD.split(value)
+    decoded, pending = [pieces[0]], []
+    for at in range(1, len(pieces), 4):
+        charset, kind, word, following = pieces[at : at + 4]
+        pending.append(_base64(word.encode()) if kind in "bB" else binascii.a2b_qp(word.encode(), header=True))
+        # Senders split a character between two words, so neighbours are decoded together.
+        if following or pieces[at + 4 : at + 5] != [charset]:
+            decoded += to_text(b"".join(pending), charset), following
+            pending = []
+    return _CONTROLS.sub(" ", "".join(decoded)).strip()

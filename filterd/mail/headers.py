@@ -1,0 +1,114 @@
+"""Finding the header block and reading its fields."""
+
+import re
+from mmap import mmap
+from urllib.parse import unquote_to_bytes
+
+from filterd.mail import limits
+from filterd.mail.decoding import decode_words, to_text, with_lf
+from filterd.mail.domains import ascii_host
+from filterd.mail.message import Mailbox
+
+Bytes = bytes | mmap
+Fields = dict[str, list[str]]
+
+FIELD_START = re.compile(rb"[!-9;-~]{1,200}+[ \t]*:(?!//)")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_TELLTALE_FIELD = re.compile(
+    rb"(?:\n|\A\xef\xbb\xbf)(?:(?:from|to|subject|date|received|content-type|authentication-results)[ \t]*:"
+    rb"|x-spam|x-filterd-)",
+    re.I,
+)
+_ESSENTIAL_FIELD = re.compile(
+    rb"\n(from|reply-to|to|subject|date|message-id|content-(?:type|transfer-encoding|disposition))"
+    rb"[ \t]*:.*(?:\n[ \t].*)*+",
+    re.I,
+)
+_LONGEST_ESSENTIAL_FIELD = 2 * limits.KIB
+_FIELD = re.compile(r"\n(?:([!-9;-~]++)[ \t]*+:(?!//)[ \t]*+)?(.*)")
+_FOLD = re.compile(r"\n[ \t]+")
+
+_PARAMETER = re.compile(r"""[;\s]([\w-]{1,20})(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*))""")
+_QUOTED_PAIR = re.compile(r'\\(["\\])')
+_QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]++|\\.)*+"|\([^()]*+\)')
+_ANGLE_ADDRESS = re.compile(r"<([^<>@]*+@[^<>]*+)>?")
+_BARE_ADDRESS = re.compile(r"(?<![^\s<>,;:])([^\s<>,;:@]++@[^\s<>,;]++)")
+_USUAL_MAILBOX = re.compile(r'(?:"([^"\\]*+)" *|([^"(<@]*+))<([^\s"(<>@:]++)@([\w.-]++)>')
+_LONGEST_MAILBOX = 2 * limits.KIB
+
+
+def split_head(data: Bytes, start: int, end: int) -> tuple[int, int]:
+    """Where the headers in data[start:end] stop and where the body starts; both are `start` if there are none."""
+    limit = min(end, start + limits.RELAYED_HEAD_BYTES)
+    if data[start : min(end, start + 2)].startswith((b"\n", b"\r\n")):
+        return start, data.find(b"\n", start) + 1
+    blank = _BLANK_LINE.search(data, start, limit)
+    head_end, body_start = (blank.start() + 1, blank.end()) if blank else (limit, limit)
+    if FIELD_START.match(data, start, head_end) or _TELLTALE_FIELD.search(data, start, head_end):
+        return head_end, body_start
+    return start, start
+
+
+def capped_head(head: bytes) -> bytes:
+    """The headers with LF line ends. Of too many, the first ones and those that a mail client acts on."""
+    head = with_lf(head)
+    if len(head) <= limits.HEAD_BYTES:
+        return head
+    kept = head[: head.rfind(b"\n", 0, limits.HEAD_BYTES // 2) + 1]
+    essential: dict[bytes, bytes] = {}
+    for field in _ESSENTIAL_FIELD.finditer(b"\n" + head):
+        if field[1].lower() not in essential:
+            essential[field[1].lower()] = b" ".join(field[0].split())[:_LONGEST_ESSENTIAL_FIELD] + b"\n"
+    others = _ESSENTIAL_FIELD.sub(b"", b"\n" + kept)[1:]
+    return (others if FIELD_START.match(others) else b"") + b"".join(essential.values())
+
+
+def read_fields(head: bytes) -> tuple[Fields, str]:
+    """The unfolded fields of a capped head by lower-case name, and the lines among them that are not fields."""
+    fields: Fields = {}
+    lines = _FIELD.findall("\n" + _FOLD.sub(" ", head.decode("utf-8-sig", "replace").rstrip()))
+    for name, value in lines:
+        name = name.lower()
+        if name in fields:
+            fields[name].append(value.rstrip())
+        else:
+            fields[name] = [value.rstrip()]
+    strays = fields.pop("", None)
+    # A stray first line is an mbox separator or the like, and not the start of the text.
+    return fields, "\n".join(strays if lines[0][0] else strays[1:]) if strays else ""
+
+
+def parameters(value: str) -> dict[str, str]:
+    """The parameters of a Content-Type or Content-Disposition, with RFC 2231's sections joined and decoded."""
+    plain: dict[str, str] = {}
+    extended: dict[str, dict[int, tuple[str, str]]] = {}
+    for name, section, starred, quoted, token in _PARAMETER.findall(value):
+        text = _QUOTED_PAIR.sub(r"\1", quoted) if "\\" in quoted else quoted or token.strip()
+        if section or starred:
+            extended.setdefault(name.lower(), {}).setdefault(int(section or 0), (text, starred))
+        else:
+            plain.setdefault(name.lower(), text)
+    for name, sections in extended.items():
+        (text, starred), *rest = (sections[number] for number in sorted(sections))
+        charset, _, text = text.split("'", 2) if starred and text.count("'") >= 2 else ("", "", text)
+        pieces = [unquote_to_bytes(piece) if star else piece.encode() for piece, star in [(text, starred), *rest]]
+        plain[name] = to_text(b"".join(pieces), charset)
+    return plain
+
+
+def mailbox(value: str) -> Mailbox:
+    """The first mailbox of an address header that is still encoded: decoding first would let a name pose as one."""
+    if usual := _USUAL_MAILBOX.fullmatch(value):
+        name, local, domain = usual[1] or usual[2] or "", usual[3], usual[4]
+    else:
+        value = value[-_LONGEST_MAILBOX:]
+        masked = _QUOTED_OR_COMMENT.sub(lambda found: ("_" if found[0][0] == '"' else " ") * len(found[0]), value)
+        found = _ANGLE_ADDRESS.search(masked) or _BARE_ADDRESS.search(masked)
+        if not found:
+            return Mailbox(decode_words(value.strip('"<> ')), "", "")
+        at = masked.rindex("@", *found.span(1))
+        local, domain = value[found.start(1) : at].strip(), masked[at + 1 : found.end(1)].strip()
+        name = value[: found.start()].strip() or value[found.end() :].partition("(")[2].partition(")")[0]
+        name = _QUOTED_PAIR.sub(r"\1", name.removeprefix('"').removesuffix('"'))
+    domain = ascii_host(domain)
+    return Mailbox(decode_words(name.strip()), f"{local.lower()}@{domain}", domain)

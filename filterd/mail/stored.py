@@ -1,0 +1,38 @@
+"""Messages that come back from a mailbox, as feedback or to be checked."""
+
+import hashlib
+
+from filterd.mail.abridging import abridged
+from filterd.mail.decoding import decode_words
+from filterd.mail.envelope import Envelope
+from filterd.mail.headers import Bytes, mailbox, read_fields
+from filterd.mail.message import Message
+from filterd.mail.mime import MESSAGE_TYPES, Walk
+from filterd.mail.reading import untagged_subject
+
+_IDENTIFYING_FIELDS = ("message-id", "date", "from", "to")
+
+
+def fingerprint(data: Bytes) -> str:
+    """Names a message, whatever was done to it by delivery, by filterd, by an mbox file or by `abridge`."""
+    head, body = abridged(data)
+    fields = {name: [decode_words(values[0])] for name, values in read_fields(head)[0].items()}
+    identity = [fields.get(name, [""])[0] for name in _IDENTIFYING_FIELDS] + [untagged_subject(fields)]
+    # Servers fold long lines, and mbox files put ">" before some.
+    content = "\0".join([*identity, ""]).encode() + body
+    return hashlib.sha256(content.translate(None, b" \t\n>")).hexdigest()[:32]
+
+
+def attached_messages(data: Bytes) -> list[bytes]:
+    """The messages that were forwarded as attachments of this one."""
+    walk = Walk(open_messages=False)
+    walk.entity(data, 0, len(data))
+    attached = [part for part in walk.parts if part.content_type in MESSAGE_TYPES or part.name.lower().endswith(".eml")]
+    return [content for part in attached if (content := part.content()).strip()]
+
+
+def stored_envelope(message: Message) -> Envelope:
+    """The envelope as the last delivery recorded it."""
+    recipient = message.header("delivered-to")
+    recipient = mailbox(recipient).address or recipient
+    return Envelope(mailbox(message.header("return-path")).address, (recipient,) if recipient else ())
