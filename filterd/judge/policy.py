@@ -1,0 +1,30 @@
+"""From what the rules and the model report to a score and an action."""
+
+from collections.abc import Sequence
+
+from filterd.config.schema import Actions
+from filterd.judge.verdict import Action, Verdict
+from filterd.rules.evidence import Hit, Reason
+
+_USUAL_TAG = 5.0
+
+
+def settle(hits: Sequence[Hit], actions: Actions, model_version: str) -> Verdict:
+    """The first hit that decides gets the points that it takes to carry the score to its side."""
+    evidence = score = sum([hit.points for hit in hits])
+    decider = next((hit for hit in hits if hit.decides), None)
+    # Sieve rules may compare with 5 whatever `tag` is, so a decision satisfies both.
+    if decider and decider.decides == "spam":
+        score = max(evidence, actions.tag, _USUAL_TAG)
+    elif decider:
+        score = min(evidence, actions.tag - _USUAL_TAG, 0.0)
+    reasons = [Reason(hit.name, score - evidence if hit is decider else hit.points, hit.detail) for hit in hits]
+    return Verdict(score >= actions.tag, score, _action(score, actions), model_version, tuple(reasons))
+
+
+def _action(score: float, actions: Actions) -> Action:
+    if actions.reject is not None and score >= actions.reject:
+        return "reject"
+    if actions.divert is not None and score >= actions.divert:
+        return "divert"
+    return "tag" if score >= actions.tag else "deliver"

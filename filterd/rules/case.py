@@ -1,0 +1,60 @@
+"""One message before the rules, with what several of them need worked out once."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from filterd.mail import Envelope, Message, Proof
+from filterd.mail.domains import ascii_host, registered_domain
+from filterd.rules.phone import find_numbers
+
+
+class Case(NamedTuple):
+    message: Message
+    envelope: Envelope
+    proof: Proof
+    users: frozenset[str]  # the recipients, by user_key()
+    author_domain: str  # the registered domain in From
+    proven: bool  # whether that domain really sent the message
+    link_hosts: dict[str, str]  # each with its registered domain
+    numbers: list[str]
+
+
+def open_case(message: Message, envelope: Envelope, proof: Proof) -> Case:
+    author_domain = registered_domain(message.author.domain)
+    return Case(
+        message,
+        envelope,
+        proof,
+        frozenset(map(user_key, envelope.recipients)),
+        author_domain,
+        _is_proven(message, author_domain, proof),
+        {link.host: registered_domain(link.host) for link in message.links if link.host},
+        find_numbers(f"{message.subject}\n{message.text}"),
+    )
+
+
+@lru_cache(maxsize=4096)
+def user_key(address: str) -> str:
+    """An address without what does not change whose it is: letter case and a +tag."""
+    local, at, domain = address.strip().lower().rpartition("@")
+    if not at:
+        return domain
+    local = local.strip('"')
+    return f"{local.partition('+')[0] or local}@{ascii_host(domain)}"
+
+
+def domain_of(address: str) -> str:
+    return user_key(address).partition("@")[2].rpartition("@")[2]
+
+
+def is_refuted(message: Message, proof: Proof) -> bool:
+    """Whether From is not to be believed. With two From headers, a verifier and a reader may each see another."""
+    return proof.dmarc_failed or len(message.headers.get("from", ())) != 1
+
+
+def _is_proven(message: Message, author_domain: str, proof: Proof) -> bool:
+    """Relaxed alignment (RFC 7489, 3.1), whether or not the domain publishes a DMARC record."""
+    for domain in (proof.dmarc_passed, proof.spf_domain, *proof.dkim_domains):
+        if domain and registered_domain(domain) == author_domain:
+            return not is_refuted(message, proof)
+    return False

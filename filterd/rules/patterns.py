@@ -1,0 +1,95 @@
+"""Rules written in YAML: their schema, and how they match."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import re2
+from pydantic import Field, PlainValidator
+
+from filterd.config.values import AnyCase, Section
+from filterd.rules.case import Case
+from filterd.rules.evidence import Decision, Hit
+from filterd.rules.signs import SIGNS
+
+
+def _compile(pattern: Any) -> Any:
+    if not isinstance(pattern, str) or not pattern:
+        raise ValueError("write a pattern, in single quotes")
+    options = re2.Options()
+    options.case_sensitive = options.log_errors = False
+    options.never_capture = True
+    try:
+        return re2.compile(pattern.encode(), options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(f"{cause}; use RE2 syntax, which has no look-around or back-references") from None
+
+
+Pattern = Annotated[Any, PlainValidator(_compile)]
+
+
+class RuleSpec(Section):
+    header: dict[Annotated[str, AnyCase, Field(pattern=r"^[!-9;-~]+$")], Pattern] = Field(default_factory=dict)
+    body: Pattern | None = None
+    link: Pattern | None = None
+    attachment: Pattern | None = None
+    proven: bool | None = None
+    points: Annotated[float, Field(ge=-100, le=100)] | None = None
+    decide: Annotated[Decision, AnyCase] | None = None
+    log_only: bool = False
+    enabled: bool = True
+    description: str = ""
+
+
+class WrittenRule:
+    """It hits when all of its conditions hold."""
+
+    def __init__(self, name: str, spec: RuleSpec) -> None:
+        self.name = name
+        self._spec = spec
+        self._sign = SIGNS.get(name)
+        # In order of cost, since the first that fails ends the search.
+        parts = [
+            ("attachment", spec.attachment),
+            *[(f"{h}:", p) for h, p in spec.header.items()],
+            ("link", spec.link),
+            ("body", spec.body),
+        ]
+        self._patterns = [(part, pattern) for part, pattern in parts if pattern is not None]
+        if not (self._sign or self._patterns):
+            raise ValueError("it has nothing to match; add header, body, link or attachment")
+        if spec.points is not None and spec.decide:
+            raise ValueError("it has both points and decide; keep one")
+        if spec.points is None and not (spec.decide or spec.log_only):
+            raise ValueError("it has no effect; add points, decide or log_only")
+
+    def apply(self, case: Case, own_domains: frozenset[str]) -> Hit | None:
+        found = ""
+        if self._sign and not (found := self._sign(case, own_domains)):
+            return None
+        for part, pattern in self._patterns:
+            for text in _texts(case, part):
+                if pattern.search(text.encode(errors="replace")):
+                    break
+            else:
+                return None
+        spec = self._spec
+        if spec.proven not in (None, case.proven):
+            return None
+        # Never the matched text: reasons are logged and stored, and bodies must not be.
+        detail = found or spec.description or f"matches {', '.join(part.rstrip(':') for part, _ in self._patterns)}"
+        if spec.log_only:
+            return Hit(self.name, f"{detail} (log only)")
+        return Hit(self.name, detail, spec.points or 0.0, spec.decide)
+
+
+def _texts(case: Case, part: str) -> Sequence[str]:
+    message = case.message
+    match part:
+        case "attachment":
+            return [attachment.name for attachment in message.attachments]
+        case "link":
+            return [link.url for link in message.links]
+        case "body":
+            return [" ".join(message.text.split())]
+    return message.headers.get(part[:-1], ())

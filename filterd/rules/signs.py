@@ -1,0 +1,67 @@
+"""Conditions that no pattern can express. Their points are in the shipped YAML, where the operator can change them."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from filterd.mail.domains import ascii_host, registered_domain
+from filterd.rules.case import Case
+from filterd.rules.whitelist import has_list_headers
+
+# From a case and the site's registered domains to what was found, or an empty string.
+Sign = Callable[[Case, frozenset[str]], str]
+
+_SHOWN_URL = re.compile(r"(?i)\s*(?:https?://|(?=www\.))([\w-]+(?:\.[\w-]+)+)(?:[:/?]\S*)?\s*")
+_DOMAIN_IN_NAME = re.compile(r"(?<![\w-])[\w-]++(?:\.[\w-]++)+")
+_RELAYED_NAME = re.compile(r"\bvia\b|\bon behalf of\b")
+
+
+def _deceptive_link(case: Case, own_domains: frozenset[str]) -> str:
+    for link in case.message.links:
+        if link.text and link.host and (shown := _SHOWN_URL.fullmatch(link.text)):
+            claimed, real = registered_domain(ascii_host(shown[1])), case.link_hosts[link.host]
+            # Newsletters count clicks through a host of their own, or of their mailing service.
+            counted = real == case.author_domain or "list-unsubscribe" in case.message.headers
+            if claimed != real and not counted and not (case.proven and claimed == case.author_domain):
+                return f"a link shows {claimed} and leads to {real}"
+    return ""
+
+
+def _poses_as_site(case: Case, own_domains: frozenset[str]) -> str:
+    name = case.message.author.name
+    if not name or case.author_domain in own_domains:
+        return ""
+    name = unicodedata.normalize("NFKC", name[:200]).lower()
+    for domain in _DOMAIN_IN_NAME.findall(name) if "." in name else ():
+        if (claimed := registered_domain(ascii_host(domain))) in own_domains:
+            if case.proven and (_RELAYED_NAME.search(name) or has_list_headers(case.message)):
+                return ""  # a list or a shared document, speaking for one of the site's users
+            return f"the sender's name shows {claimed}, but the address is at {case.author_domain or 'no domain'}"
+    return ""
+
+
+def _dmarc_fail(case: Case, own_domains: frozenset[str]) -> str:
+    # Mailing lists break signatures as a matter of course.
+    failed = case.proof.dmarc_failed and not has_list_headers(case.message)
+    return f"DMARC failed for {case.author_domain}" if failed else ""
+
+
+def _dns_listed_address(case: Case, own_domains: frozenset[str]) -> str:
+    zones = case.proof.address_listings
+    return f"{case.envelope.client_address} is on {', '.join(zones)}" if zones else ""
+
+
+def _dns_listed_domain(case: Case, own_domains: frozenset[str]) -> str:
+    for domain, zone in case.proof.domain_listings:
+        if domain not in own_domains:
+            return f"{domain} is on {zone}"
+    return ""
+
+
+SIGNS: dict[str, Sign] = {
+    "DECEPTIVE_LINK": _deceptive_link,
+    "POSES_AS_SITE": _poses_as_site,
+    "DMARC_FAIL": _dmarc_fail,
+    "DNS_LISTED_ADDRESS": _dns_listed_address,
+    "DNS_LISTED_DOMAIN": _dns_listed_domain,
+}

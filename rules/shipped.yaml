@@ -1,0 +1,23 @@
+# The rules that come with filterd. To change one, put its name and the keys to change in a file in your rules_dir.
+
+EXECUTABLE_ATTACHMENT:
+  description: an attachment is a program, a script, a shortcut or a disk image
+  attachment: '\.(exe|scr|pif|com|bat|cmd|msi|cpl|hta|jse|vbs|vbe|wsf|lnk|chm|xll|iso|vhdx?)[\s.]*$'
+  points: 3
+
+# The conditions of the rest are built in.
+
+DECEPTIVE_LINK: # a link's text is a web address in another domain than the one it leads to
+  points: 1
+
+POSES_AS_SITE: # the display name shows one of the site's domains, and the address is elsewhere
+  points: 3
+
+DMARC_FAIL:
+  points: 1
+
+DNS_LISTED_ADDRESS:
+  points: 4
+
+DNS_LISTED_DOMAIN:
+  points: 4
