@@ -1,0 +1,93 @@
+"""Text as words: folded so that disguises fall away, and hashed without a Python loop."""
+
+import re
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
+
+# Letters of other alphabets, and small capitals, that pass for Latin ones.
+_LOOK_ALIKES = dict(
+    zip(
+        "авекмнорстухіјѕԁһӏԛԝαβεζηικμνορτυχϲᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢıɑɡօս",
+        "abekmhopctyxijsdhlqwabezhikmvoptuxcabcdefghijklmnoprstuvwyziagou",
+        strict=True,
+    )
+)
+_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+_ASCII = bytes(
+    code if code > 127 else ord("0" if chr(code).isdigit() else chr(code).lower() if chr(code).isalpha() else " ")
+    for code in range(256)
+)
+# Short ASCII gaps stay inside a run, so that text in another alphabet costs one call and not one a word.
+_NON_ASCII = re.compile(r"[^\0-\x7f](?:[\0-\x7f]{0,3}[^\0-\x7f])*")
+
+_SHIFTS = np.array([64 - 8 * length for length in range(9)], np.uint64)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_SPREAD = np.uint64(0xC2B2AE3D27D4EB4F)
+_PAIR = np.uint64(0xD6E8FEB86659FD93)
+MARGIN = b" " * 8
+
+
+def _plain(character: str) -> str:
+    kind = unicodedata.category(character)
+    if kind in ("Mn", "Me", "Cf"):  # accents and zero-width characters
+        return ""
+    if kind == "Nd":
+        return "0"
+    if kind in ("So", "Sc") or unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS):
+        return f" {character} "  # a word by itself; word pairs then do the work of a dictionary
+    return _LOOK_ALIKES.get(character, character) if kind[0] in "LM" else " "
+
+
+class _Folding(dict[int, str]):
+    """Filled as characters turn up: a table of all Unicode would take a second to build."""
+
+    def __missing__(self, code: int) -> str:
+        folded = "".join(map(_plain, unicodedata.normalize("NFKD", chr(code)).lower()))
+        if len(self) > 50_000:
+            self.clear()
+        self[code] = folded
+        return folded
+
+
+_FOLDING = _Folding()
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    return run[0].translate(_FOLDING)
+
+
+def fold(text: str) -> bytes:
+    """Lower case, punctuation to spaces, digits to 0, and look-alike letters to the ones they pose as."""
+    return (text if text.isascii() else _NON_ASCII.sub(_fold_run, text)).encode().translate(_ASCII)
+
+
+def words(text: str) -> list[str]:
+    return fold(text).decode().split()
+
+
+def hash_words(folded: bytes) -> tuple[Hashes, NDArray[np.intp]]:
+    """Each word's hash, from its first and last eight bytes, and where it starts. `folded` has a MARGIN each side."""
+    inside = np.frombuffer(folded, np.uint8) > 32
+    edges = (inside[1:] != inside[:-1]).nonzero()[0]
+    before, last = edges[::2], edges[1::2]
+    shifts = _SHIFTS.take(last - before, mode="clip")
+    eights = np.ndarray(len(folded) - 7, "<u8", folded, strides=1)
+    starts = before + 1
+    hashes = eights[starts] << shifts >> shifts
+    hashes *= _MIX
+    hashes += eights[last - 7] >> shifts
+    hashes *= _SPREAD
+    return hashes, starts
+
+
+def hash_pairs(first: Hashes, second: Hashes) -> Hashes:
+    return first * _PAIR + second
+
+
+def hash_grams(text: bytes) -> Hashes:
+    """The hash of every four bytes in a row. `text` has at least four."""
+    return np.ndarray(len(text) - 3, "<u4", text, strides=1).astype(np.uint64) * _SPREAD

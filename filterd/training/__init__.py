@@ -1,0 +1,1 @@
+"""Fitting, validating and comparing models with scikit-learn."""

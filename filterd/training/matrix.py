@@ -1,0 +1,57 @@
+"""Messages as the rows of a sparse matrix over the shared feature space."""
+
+from array import array
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfTransformer
+from sklearn.preprocessing import normalize
+
+from filterd.config.learning import ModelSettings
+from filterd.mail import Message
+from filterd.model.features import COLUMNS, features, word_columns
+
+Matrix = Any  # a SciPy CSR matrix, or a NumPy array for a numeric table
+
+
+def feature_matrix(messages: Iterable[Message]) -> Matrix:
+    columns, values, ends = array("i"), array("f"), [0]
+    for message in messages:
+        found = features(message)
+        columns.frombytes(found.columns.astype(np.intc).tobytes())
+        values.frombytes(found.values.tobytes())
+        ends.append(len(columns))
+    parts = (np.frombuffer(values, np.float32), np.frombuffer(columns, np.intc), ends)
+    return csr_matrix(parts, shape=(len(ends) - 1, COLUMNS))
+
+
+def scale_columns(rows: Matrix, scale: Any) -> Matrix:
+    return csr_matrix((rows.data * scale[rows.indices], rows.indices, rows.indptr), shape=rows.shape)
+
+
+class Weighting(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """TF-IDF and stop-word removal, as one scale for each column."""
+
+    def __init__(self, tfidf: bool, stop_words: bool) -> None:
+        self.tfidf, self.stop_words = tfidf, stop_words
+
+    def fit(self, rows: Matrix, labels: object = None) -> Self:
+        self.scale_ = None
+        if (self.tfidf or self.stop_words) and not isinstance(rows, np.ndarray):
+            self.scale_ = np.ones(COLUMNS, np.float32)
+            if self.tfidf:
+                self.scale_ *= TfidfTransformer().fit(rows).idf_
+            if self.stop_words:
+                for block in ("text", "subject"):
+                    self.scale_[np.concatenate([word_columns(word, block) for word in ENGLISH_STOP_WORDS])] = 0
+        return self
+
+    def transform(self, rows: Matrix) -> Matrix:
+        return rows if self.scale_ is None else normalize(scale_columns(rows, self.scale_), copy=False)
+
+
+def weighting(settings: ModelSettings) -> Weighting:
+    return Weighting(settings.tfidf, settings.stop_words)
