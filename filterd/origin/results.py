@@ -16,7 +16,7 @@ _NOTHING = Proof()
 _AUTHSERV_ID = re.compile(r"[ \t]*([A-Za-z0-9_.-]+)(?=[ \t(;])")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[^\s"();=]+|\S', re.DOTALL)
 _IN_COMMENT = re.compile(r"\\.|[()]", re.DOTALL)
-_DOMAIN = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)+")
+DOMAIN = re.compile(r"(?=.{3,253}$)[a-z0-9_-]+(?:\.[a-z0-9_-]+)+")
 
 
 class Result(NamedTuple):
@@ -50,7 +50,7 @@ def proof_from(results: list[Result]) -> Proof:
         given = [result.properties for result in results if result[:2] == (method, "pass")]
         values = [next((properties[name] for name in names if name in properties), "") for properties in given]
         domains = [ascii_host(value.rstrip(">").rpartition("@")[2]) for value in values]
-        return [domain for domain in domains if _DOMAIN.fullmatch(domain)]
+        return [domain for domain in domains if DOMAIN.fullmatch(domain)]
 
     failed = any(result[:2] == ("dmarc", "fail") for result in results)
     return Proof(

@@ -38,7 +38,7 @@ class RuleSet:
     def is_stale(self) -> bool:
         """Whether a file has been changed, added or removed since it was read."""
         try:
-            return _versions(self.config) != self.versions
+            return file_versions(self.config) != self.versions
         except ConfigError:
             return True
 
@@ -62,7 +62,7 @@ class RuleSet:
 
 
 def load_rules(config: Config) -> RuleSet:
-    versions = _versions(config)  # before reading, so that an edit made meanwhile is noticed
+    versions = file_versions(config)  # before reading, so that an edit made meanwhile is noticed
     written = [path for path in versions if _is_yaml(path)]
     shipped = [path for path in written if path.parent == SHIPPED_RULES]
     return RuleSet(
@@ -84,7 +84,7 @@ def _is_yaml(path: Path) -> bool:
     return path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
 
 
-def _versions(config: Config) -> _Versions:
+def file_versions(config: Config) -> _Versions:
     versions = {}
     try:
         for folder in (SHIPPED_RULES, (config.rules_dir or SHIPPED_RULES).resolve()):
