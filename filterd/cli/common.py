@@ -1,12 +1,15 @@
 """What the subcommands share: options and output."""
 
+import contextlib
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from filterd.config import Config, find_config, load_config
 
 T = TypeVar("T")
 
@@ -14,6 +17,10 @@ config_option = click.option(
     "-c", "--config", "config_file", type=click.Path(path_type=Path), metavar="FILE", help="The configuration file."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+def configured(path: Path | None) -> Config:
+    return load_config(find_config(path))
 
 
 def printable(text: object) -> str:
@@ -54,3 +61,15 @@ def with_progress(items: Iterable[T], description: str, total: int | None = None
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         yield from progress.track(items, total=total, description=description)
+
+
+@contextlib.contextmanager
+def with_status(first: str) -> Iterator[Callable[[str], None]]:
+    """Yield a function that names the step under way, shown if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(first) as status:
+        yield status.update

@@ -45,7 +45,8 @@ def filterd() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    click.echo(f"filterd: {' '.join(message.split())}", err=True)
+    line = "".join(filter(str.isprintable, " ".join(message.split())))
+    click.echo(f"filterd: {line}", err=True)
     sys.exit(status)
 
 

@@ -11,10 +11,13 @@ from filterd.store.database import Database, StoreError
 _USERS_DATA = (tables.samples, tables.senders, tables.quarantine, tables.models)
 
 
-def copy_store(source: Database, target: Database, copied: Callable[[str, int], None]) -> None:
+def copy_store(source: Database, target: Database, progress: Callable[[str], None]) -> int:
     """All or nothing, from one moment of the source. The target must hold nothing that users stored."""
+    if source.name == target.name:
+        raise StoreError(f"{target.name} is the store itself; name another place")
     if not source.exists():
         raise StoreError(f"{source.name} holds no filterd data; check the path or the configuration")
+    count = 0
     with source.snapshot() as reader, target.transaction() as writer:
         if any(writer.scalar(select(1).select_from(table).limit(1)) for table in _USERS_DATA):
             raise StoreError(f"{target.name} already holds data; copy into an empty database")
@@ -22,9 +25,9 @@ def copy_store(source: Database, target: Database, copied: Callable[[str, int], 
             writer.execute(delete(table))
             bulky = any(isinstance(column.type, LargeBinary) and not column.nullable for column in table.c)
             rows = reader.execute(select(table).execution_options(yield_per=50 if bulky else 5000)).mappings()
-            count = 0
             for batch in rows.partitions():
                 writer.execute(insert(table), [dict(row) for row in batch])
                 count += len(batch)
-            copied(table.name, count)
+                progress(f"Copying {table.name}: {count} rows so far")
         new_epoch(writer)
+    return count

@@ -28,7 +28,7 @@ class Held(NamedTuple):
     author: str
     subject: str
     score: float
-    reasons: list[Sequence[Any]]  # name, points, detail
+    reasons: Sequence[Sequence[Any]]  # name, points, detail
     size: int
     route: dict[str, Any]  # what a release needs to deliver it
 
@@ -65,6 +65,11 @@ def search(
         query = query.where(quarantine.c.time < before)
     with database.transaction() as connection:
         return list(map(Held._make, connection.execute(query)))
+
+
+def is_held(database: Database, id: str) -> bool:
+    with database.transaction() as connection:
+        return bool(connection.scalar(select(1).where(quarantine.c.id == id)))
 
 
 def fetch(database: Database, id: str) -> tuple[Held, bytes]:

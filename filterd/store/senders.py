@@ -62,7 +62,7 @@ def list_senders(database: Database, since: float, user: str | None = None) -> l
 
 
 def forget_sender(database: Database, correspondent: str, user: str | None = None) -> int:
-    chosen = senders.c.correspondent == correspondent
+    chosen = (senders.c.correspondent == correspondent) | (senders.c.key == correspondent)
     return _remove(database, chosen & (senders.c.local_user == user) if user else chosen)
 
 

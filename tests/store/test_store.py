@@ -148,8 +148,7 @@ def test_an_expired_report_does_not_reopen_the_whitelist(database):
 
 
 def test_a_follower_that_missed_pruned_retractions_reloads(database):
-    record_delivery(database, "key", ["a"], 0)
-    record_delivery(database, "key", ["b"], 0)
+    record_delivery(database, "key", {"b", "a"}, 0)
     first = changes_since(database, Position())
     assert [change.value for change in first.changes] == [["a", "b"]]
     assert changes_since(database, first.position) is None

@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+
+import click
+import yaml
+
+from filterd.cli.common import config_option, configured, json_option, print_json
+from filterd.config import find_config
+from filterd.config.shipped import CONFIG_TEMPLATE
+
+command = click.Group("config")
+
+
+@command.command()
+@config_option
+def init(config_file: Path | None) -> None:
+    """Write a commented configuration, by default ./config.yaml, with empty rule files beside it."""
+    from filterd.rules import RULE_FILE_TEMPLATES
+
+    path = config_file or Path(os.environ.get("FILTERD_CONFIG") or "config.yaml")
+    if path.exists():
+        raise click.ClickException(f"{path} already exists; move it away, or name another file with -c")
+    files = {path.parent / "rules" / name: text for name, text in RULE_FILE_TEMPLATES.items()}
+    files[path] = CONFIG_TEMPLATE.read_text().replace("rules_dir: null", "rules_dir: rules")
+    for file, text in files.items():
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text)
+            click.echo(f"Wrote {file}")
+
+
+@command.command()
+@config_option
+def check(config_file: Path | None) -> None:
+    """Validate the configuration, its certificates and the rule files."""
+    from filterd.daemon.preflight import preflight
+
+    preflight(path := find_config(config_file))
+    click.echo(f"{path} is valid." if path else "There is no configuration file; the built-in defaults apply.")
+
+
+@command.command()
+@json_option
+@config_option
+def show(as_json: bool, config_file: Path | None) -> None:
+    """Print every setting in force, without passwords."""
+    from filterd.store import Database
+
+    config = configured(config_file)
+    settings = config.model_dump(mode="json") | {"database": config.database and Database.of(config).name}
+    if as_json:
+        print_json(settings)
+    else:
+        click.echo(yaml.safe_dump(settings, sort_keys=False), nl=False)

@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from filterd.cli.common import config_option, configured, with_status
+from filterd.store import Database
+from filterd.store.copy import copy_store
+
+command = click.Group("database")
+
+
+@command.command()
+@click.argument("target")
+@config_option
+def copy(target: str, config_file: Path | None) -> None:
+    """Copy the whole store to TARGET: a new file, as a backup, or an empty postgresql:// database."""
+    _copy(Database.of(configured(config_file)), _named(target))
+
+
+@command.command()
+@click.argument("source")
+@config_option
+def restore(source: str, config_file: Path | None) -> None:
+    """Fill the configured store, which must be empty, from a copy."""
+    _copy(_named(source), Database.of(configured(config_file)))
+
+
+def _named(location: str) -> Database:
+    if "://" in location and not location.startswith(("postgresql://", "postgres://")):
+        raise click.UsageError("name a file or a postgresql:// URL")
+    return Database(location if "://" in location else Path(location).absolute())
+
+
+def _copy(source: Database, target: Database) -> None:
+    with with_status("Copying") as progress:
+        rows = copy_store(source, target, progress)
+    target.close()
+    click.echo(f"Copied {rows} rows from {source.name} to {target.name}.")

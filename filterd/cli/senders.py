@@ -1,0 +1,55 @@
+import time
+from pathlib import Path
+
+import click
+
+from filterd.cli.common import config_option, configured, json_option, print_listing
+from filterd.cli.reading import read_sources, source_arguments
+from filterd.feedback.sent import import_sent
+from filterd.feedback.times import local_time
+from filterd.rules.lessons import user_key
+from filterd.store import Database, senders
+
+command = click.Group("senders")
+_user_option = click.option("--user", metavar="ADDRESS", help="Only this user's entries.")
+
+
+@command.command("import")
+@source_arguments
+@config_option
+def import_senders(sources: tuple[str, ...], source_format: str | None, config_file: Path | None) -> None:
+    """Learn from sent mail whom users write to. Of a mailbox with several folders, only Sent is read."""
+    config = configured(config_file)
+    items = read_sources(sources, source_format, "Importing")
+    click.echo(import_sent(Database.of(config), config, (item.data for item in items if item.may_be_sent)))
+
+
+@command.command("list")
+@_user_option
+@json_option
+@config_option
+def list_senders(user: str | None, as_json: bool, config_file: Path | None) -> None:
+    """List whom each user has written to."""
+    config = configured(config_file)
+    since = time.time() - config.retention.senders.total_seconds()
+    records = (
+        {"id": key, "user": local_user, "correspondent": correspondent, "written": local_time(written_at)}
+        for key, local_user, correspondent, written_at in senders.list_senders(
+            Database.of(config), since, user and user_key(user)
+        )
+    )
+    print_listing(records, ("user", "correspondent", "written"), as_json)
+
+
+@command.command()
+@click.argument("correspondent")
+@_user_option
+@config_option
+def forget(correspondent: str, user: str | None, config_file: Path | None) -> None:
+    """Take an address off every user's whitelist, or one entry by its id."""
+    count = senders.forget_sender(
+        Database.of(configured(config_file)), user_key(correspondent), user and user_key(user)
+    )
+    if not count:
+        raise click.ClickException(f"{correspondent} is not on the whitelist; see `filterd senders list`")
+    click.echo(f"Forgot {count} {'entry' if count == 1 else 'entries'}.")

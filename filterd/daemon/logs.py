@@ -1,0 +1,52 @@
+"""The log: one line an event, on standard error."""
+
+import contextlib
+import json
+import logging
+import os
+
+from filterd.store.history import Entry
+
+_LISTED_RECIPIENTS = 20
+_quote = json.encoder.encode_basestring_ascii
+
+
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        text = record.getMessage()
+        if record.exc_info and (error := record.exc_info[1]):
+            text += f": {describe_fault(error)}"
+        text = "".join(character if character.isprintable() else " " for character in text)
+        return f"level={record.levelname.lower()} {text}"
+
+
+def describe_fault(error: BaseException) -> str:
+    """Its type and place. The text of an exception may quote the mail, so only the system's own is kept."""
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    place = f" in {frame.tb_frame.f_globals.get('__name__')}, line {frame.tb_lineno}" if frame else ""
+    reason = f" ({error.strerror})" if isinstance(error, OSError) and error.strerror else ""
+    return f"{type(error).__name__}{reason}{place}"
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_OneLine())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("filterd").setLevel(logging.INFO)
+    logging.raiseExceptions = False
+
+
+def log_message(entry: Entry) -> None:
+    """Written directly, which costs a tenth of what `logging` does. A full disk must not fail the delivery."""
+    score = "" if entry.score is None else f" score={entry.score:.2f}"
+    reasons = ",".join([f"{name}:{points:.1f}" for name, points, _ in entry.reasons])
+    recipients = ",".join(entry.recipients[:_LISTED_RECIPIENTS])
+    line = (
+        f"level=info id={entry.id} verdict={entry.verdict}{score} action={entry.action} reasons={reasons or '-'}"
+        f" client={entry.client or '-'} from={_quote(entry.sender)} to={_quote(recipients)}"
+        f" reply={_quote(entry.reply)}\n"
+    )
+    with contextlib.suppress(OSError):
+        os.write(2, line.encode())

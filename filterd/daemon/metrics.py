@@ -1,0 +1,67 @@
+"""What a mail worker counts. Each worker writes its own mapped files, which the HTTP process sums."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from prometheus_client import Counter, Gauge, Histogram, values
+
+from filterd.judge import Verdict
+from filterd.smtp import Cause
+
+_OUTCOMES = [("ham", "deliver"), *(("spam", action) for action in ("tag", "divert", "reject"))]
+_OUTCOMES += [("unjudged", "deliver"), ("unjudged", "relay")]
+_SCAN_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5)
+_HOP_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 90)
+_SCORE_BUCKETS = (-5, -2.5, 0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20)
+
+
+class Metrics:
+    def __init__(self, folder: Path, slot: int) -> None:
+        # Files are named by slot, not by process id, so that a replacement worker continues the counts.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
+        values.ValueClass = values.MultiProcessValue(lambda: slot)  # type: ignore[no-untyped-call]
+        messages = Counter("filterd_messages", "Messages accepted, or rejected as spam", ["verdict", "action"])
+        deferrals = Counter("filterd_deferrals", "Temporary refusals", ["cause"])
+        refusals = Counter("filterd_refusals", "Permanent refusals", ["cause"])
+        self._messages = {outcome: messages.labels(*outcome) for outcome in _OUTCOMES}
+        self._turned_away = {
+            (cause, temporary): counter.labels(cause)
+            for temporary, counter in ((True, deferrals), (False, refusals))
+            for cause in Cause
+        }
+        self._hits = Counter("filterd_rule_hits", "Messages that a rule hit", ["rule"])
+        self._hits_by_rule: dict[str, Counter] = {}
+        self._scan = Histogram("filterd_scan_seconds", "Time to read and judge a message", buckets=_SCAN_BUCKETS)
+        self._hop = Histogram("filterd_next_hop_seconds", "Time for the next hop to take one", buckets=_HOP_BUCKETS)
+        self._score = Histogram("filterd_score", "Scores of judged messages", buckets=_SCORE_BUCKETS)
+        self._opened = Counter("filterd_connections", "Connections accepted")
+        self._open = Gauge("filterd_open_connections", "Connections open now", multiprocess_mode="sum")
+        self._open.set(0)
+        self.errors = Counter("filterd_judging_errors", "Messages passed on unjudged because judging failed")
+        self.unwritten = Counter("filterd_history_dropped", "History entries lost while the database was down")
+
+    def declare_rules(self, names: Iterable[str]) -> None:
+        self._hits_by_rule.update({name: self._hits.labels(name) for name in names})
+
+    def judged(self, verdict: Verdict, seconds: float) -> None:
+        self._scan.observe(seconds)
+        self._score.observe(verdict.score)
+        for reason in verdict.reasons:
+            (self._hits_by_rule.get(reason.name) or self._hits.labels(reason.name)).inc()
+
+    def settled(self, verdict: str, action: str) -> None:
+        self._messages[verdict, action].inc()
+
+    def connection_opened(self) -> None:
+        self._opened.inc()
+        self._open.inc()
+
+    def connection_closed(self) -> None:
+        self._open.dec()
+
+    def next_hop_took(self, seconds: float) -> None:
+        self._hop.observe(seconds)
+
+    def turned_away(self, cause: Cause, temporary: bool) -> None:
+        self._turned_away[cause, temporary].inc()

@@ -1,0 +1,44 @@
+"""What became of a message, and the record that is kept of it."""
+
+import time
+from typing import NamedTuple
+
+from filterd.judge import Verdict
+from filterd.mail import Message
+from filterd.smtp import Incoming, Reply, Result
+from filterd.store.history import Entry
+
+LATER = Reply(451, "4.3.0 Cannot store the message now; try again later")
+_SUMMARY_LENGTH = 300
+
+
+class Outcome(NamedTuple):
+    result: Result
+    action: str
+    message: Message | None = None
+    verdict: Verdict | None = None
+
+
+def summary(message: Message | None) -> tuple[str, str]:
+    """Its author and subject."""
+    return (message.author.address[:_SUMMARY_LENGTH], message.subject[:_SUMMARY_LENGTH]) if message else ("", "")
+
+
+def history_entry(mail: Incoming, outcome: Outcome) -> Entry:
+    verdict = outcome.verdict
+    author, subject = summary(outcome.message)
+    return Entry(
+        id=mail.id,
+        time=time.time(),
+        client=mail.client_address,
+        sender=mail.sender,
+        recipients=mail.recipients + mail.reported_to,
+        author=author,
+        subject=subject,
+        verdict=verdict.label if verdict else "unjudged",
+        score=verdict.score if verdict else None,
+        action=outcome.action,
+        model=verdict.model if verdict else "",
+        reasons=verdict.reasons if verdict else (),
+        reply=str(outcome.result.reply),
+    )

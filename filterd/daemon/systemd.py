@@ -1,0 +1,11 @@
+"""Readiness notification, as sd_notify(3) describes it."""
+
+import contextlib
+import os
+import socket
+
+
+def notify(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.sendto(state.encode(), "\0" + address[1:] if address.startswith("@") else address)

@@ -1,0 +1,70 @@
+"""A mail worker: one process that serves every listener."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+
+from filterd.config import Config
+from filterd.config.transport import Endpoint
+from filterd.daemon.children import Orders
+from filterd.daemon.inbound import Inbound
+from filterd.daemon.logs import log_message
+from filterd.daemon.metrics import Metrics
+from filterd.daemon.outbound import Outbound
+from filterd.daemon.outcome import Outcome, history_entry
+from filterd.daemon.writes import Durable, Journal, Ledger
+from filterd.feedback.live import LiveJudge
+from filterd.mail import HeaderTooLarge
+from filterd.rules import RuleSet
+from filterd.smtp import Cause, Incoming, Reply, Result, Seat, Server
+from filterd.store import Database
+
+_LAST_FLUSH_SECONDS = 5
+
+
+class Worker:
+    def __init__(self, config: Config, rules: RuleSet, metrics_folder: Path, slot: int) -> None:
+        self._database = Database.of(config)
+        self._live = LiveJudge(config, rules, self._database)
+        self._metrics = Metrics(metrics_folder, slot)
+        self._journal, self._durable = Journal(self._database, self._metrics), Durable()
+        self._configure(config)
+
+    async def run(self, sockets: Mapping[Endpoint, socket.socket], seat: Seat, orders: Orders) -> None:
+        await self._live.start()
+        server = Server(self._live.config, self._handle, Ledger(self._live, self._durable), self._metrics, seat)
+        await server.start(sockets)
+        writing = asyncio.create_task(self._journal.keep_writing())
+
+        async def reload(config: Config) -> None:
+            await self._live.reconfigure(config)
+            server.reload(config)
+            self._configure(config)
+
+        await orders.obey(reload)
+        await server.drain()
+        writing.cancel()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._journal.flush(), _LAST_FLUSH_SECONDS)
+
+    def _configure(self, config: Config) -> None:
+        self._metrics.declare_rules(self._live.rules.names)
+        self._roles = {
+            "inbound": Inbound(config, self._live, self._durable, self._metrics).handle,
+            "outbound": Outbound(config, self._database, self._durable, self._journal).handle,
+        }
+
+    async def _handle(self, mail: Incoming) -> Result:
+        try:
+            outcome = await self._roles[mail.listener.role](mail)
+        except HeaderTooLarge as error:
+            outcome = Outcome(mail.refuse(Reply(552, f"5.3.4 Refused: {error}"), Cause.SIZE), "refuse")
+        entry = history_entry(mail, outcome)
+        # A deferred message comes again, and is counted then.
+        if outcome.result.delivered or outcome.result.reply.ok or outcome.action == "reject":
+            self._metrics.settled(entry.verdict, entry.action)
+        log_message(entry)
+        self._journal.note(entry)
+        return outcome.result

@@ -1,0 +1,1 @@
+"""What users teach filterd, and how it reaches the judge."""

@@ -1,0 +1,106 @@
+"""The one function through which every report goes."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
+from enum import StrEnum
+
+from filterd.config import Config
+from filterd.config.values import duration_text, size_text
+from filterd.mail import Message, abridge, fingerprint, parse
+from filterd.origin import stored_proof
+from filterd.rules.lessons import trace, user_key
+from filterd.store import Database, labels, samples
+from filterd.store.database import batches
+
+
+class Via(StrEnum):
+    COMMAND = "command"
+    IMAP = "imap"
+    API = "api"
+    ADDRESS = "address"
+    RELEASE = "release"
+    CONSOLE = "console"
+
+
+# A message reported in these ways may well stay in the inbox, which does not take the report back.
+_LEAVES_IT_IN_PLACE = frozenset({Via.COMMAND, Via.ADDRESS, Via.CONSOLE})
+
+
+@dataclass
+class Tally:
+    spam: int = 0
+    ham: int = 0
+    known: int = 0
+    over_size: int = 0
+    over_age: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def describe(self, config: Config) -> str:
+        text = f"Learned {self.spam} spam and {self.ham} ham; {self.known} already known."
+        if self.over_size:
+            cap = size_text(config.feedback.max_size)
+            text += f" Dropped the {self.over_size} oldest samples to stay within feedback.max_size ({cap})."
+        if self.over_age:
+            age = duration_text(config.retention.feedback)
+            text += f" Dropped {self.over_age} samples older than retention.feedback ({age})."
+        return text
+
+
+def learn(
+    database: Database,
+    config: Config,
+    messages: Iterable[tuple[bytes, bool]],
+    via: Via,
+    user: str = "",
+    *,
+    held: bool = False,
+) -> Tally:
+    """Record each (message, is spam) as the report of `user`, or of the operator. `held` mail was diverted."""
+    tally = Tally()
+    for batch in batches(_labelled(config, messages, via, user and user_key(user), held)):
+        changed = labels.record(database, batch, time.time())
+        spam = sum(item.spam for item in changed)
+        tally.spam += spam
+        tally.ham += len(changed) - spam
+        tally.known += len(batch) - len(changed)
+    if tally.spam or tally.ham:
+        tally.over_age = samples.expire_samples(database, time.time() - config.retention.feedback.total_seconds())
+        tally.over_size = samples.shrink_samples(database, config.feedback.max_size)
+        labels.retire_old_reports(database)
+    return tally
+
+
+def forget(database: Database, messages: Iterable[bytes], user: str = "") -> int:
+    """Withdraw that user's reports of these messages; without a user, everyone's."""
+    ids = map(fingerprint, messages)
+    return sum(labels.forget(database, batch, user_key(user) if user else None) for batch in batches(ids))
+
+
+def _labelled(
+    config: Config, messages: Iterable[tuple[bytes, bool]], via: Via, reporter: str, held: bool
+) -> Iterator[labels.Labelled]:
+    for data, spam in messages:
+        sample = abridge(data)
+        message = parse(sample)
+        lesson = trace(message, stored_proof(message, config), config, reporter)
+        yield labels.Labelled(
+            id=fingerprint(data),
+            deflated=labels.deflate(sample),
+            spam=spam,
+            reporter=reporter,
+            via=via,
+            author=lesson.author,
+            counted=lesson.counted,
+            signature=lesson.blob,
+            mistake=(held or _was_flagged(message)) == (not spam),
+            yields_to=_LEAVES_IT_IN_PLACE if via == Via.IMAP and not spam else (),
+        )
+
+
+def _was_flagged(message: Message) -> bool | None:
+    """None if filterd never judged it."""
+    status = message.header("x-spam-status")
+    return status.startswith("Yes") if status and message.header("x-filterd-id") else None

@@ -1,0 +1,1 @@
+"""Metrics, health checks, the API and the console."""
