@@ -13,3 +13,6 @@ class Item:
     data: bytes  # the message as stored; a table's row is made into one
     spam: bool | None = None  # the source's own label
     sent: bool = False  # from a Sent folder
+    in_subfolder: bool = False  # in a folder of a mailbox other than the one that the source names
+    may_be_sent: bool = True  # false in Junk, and in every folder but Sent when the source is a whole mailbox
+    id: str = ""  # from the id column of a table
