@@ -1,0 +1,235 @@
+"""aiosmtpd's command loop, made safe for a proxy: admission, time limits, replies, failures, STARTTLS and closing.
+
+The stock class cancels its task when the client leaves or a timer fires, which can fall between the next hop's commit
+and our reply. Here the task is never cancelled: it learns that the connection has gone when it next reads.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from aiosmtpd.proxy_protocol import V2_CMD, get_proxy
+from aiosmtpd.smtp import SMTP
+
+from filterd.smtp.incoming import Draft
+from filterd.smtp.replies import Cause, Refusal, Reply
+from filterd.smtp.route import UNIX_PEER, UNKNOWN_PEER, Peer, Route
+
+if TYPE_CHECKING:
+    from filterd.smtp.server import Server
+
+log = logging.getLogger("filterd.smtp")
+logging.getLogger("mail.log").disabled = True  # aiosmtpd logs addresses, and whatever else a client types
+
+INTERNAL_ERROR = Reply(451, "4.3.0 Internal error; try again later", Cause.INTERNAL)
+_LONGEST_COMMAND = 2048  # Postfix's limit; DSN parameters need more than RFC 5321's 512
+_READ_AHEAD = 64 * 1024
+_PROXY_TIME = 10.0
+_CLOSING_TIME = 5.0
+_SPARE_REPLIES = 1100  # besides one for each recipient; as in Postfix, a client may overshoot that limit by 1,000
+_MOST_HELD = 8
+# The loop's own complaints have no enhanced code, and one of them repeats what the client sent.
+_STOCK_REPLIES = {
+    "500 Command line too long": Reply(500, "5.5.2 Line too long", Cause.PROTOCOL),
+    "502 5.5.1 Too many unrecognized commands, goodbye.": Reply(421, "4.7.0 Too many errors", Cause.PROTOCOL),
+}
+_UNRECOGNIZED = Reply(500, "5.5.2 Command not recognized", Cause.PROTOCOL)
+
+
+class Connection(SMTP):
+    # What SMTP.__init__ would set. It is not called, since its introspection costs as much as relaying a message.
+    __ident__ = "filterd"
+    enable_SMTPUTF8 = True
+    require_starttls = False
+    command_size_limit = _LONGEST_COMMAND
+    _enforce_call_limit = False
+    _original_transport = None
+    _proxy_timeout = None
+    _tls_handshake_okay = True
+    verbs: ClassVar[tuple[str, ...]]
+
+    def __init__(self, server: "Server", route: Route) -> None:
+        self.loop = server.loop
+        self._reader = asyncio.StreamReader(_READ_AHEAD, self.loop)
+        asyncio.StreamReaderProtocol.__init__(self, self._reader, loop=self.loop)
+        self.command_size_limits = defaultdict(lambda: _LONGEST_COMMAND)
+        self._smtp_methods = {verb: getattr(self, "smtp_" + verb) for verb in self.verbs}
+        self.session = self._create_session()
+        self.server, self.route = server, route
+        self.hostname = route.config.hostname
+        self.peer = UNKNOWN_PEER
+        self.secure = False
+        self.draft: Draft | None = None
+        self.replies_sent = 0  # since the last message
+        self.unread: bytearray = self._reader._buffer  # type: ignore[attr-defined]
+        self.waiting_since = self._opened = time.monotonic()  # infinite while the client is the one who waits
+        self._closed_at = math.inf
+        self._held: list[str] = []
+        self._counted: list[str | None] = []
+        self._awaits_proxy = route.listener.proxy_protocol
+        self._hung_up = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        asyncio.StreamReaderProtocol.connection_made(self, transport)
+        self.transport = self._wire = cast(asyncio.Transport, transport)
+        self.server.sessions.add(self)
+        self.server.observer.connection_opened()
+        self._handler_coroutine = self.loop.create_task(self._converse())
+
+    def eof_received(self) -> bool | None:
+        self._hung_up = True
+        return asyncio.StreamReaderProtocol.eof_received(self) and not self.secure
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._hung_up, self.transport = True, None
+        asyncio.StreamReaderProtocol.connection_lost(self, None)
+        self._closed_at = -math.inf
+        self._leave_when_over()
+
+    def client_waits(self) -> bool:
+        return not self._hung_up
+
+    def abandon(self) -> None:
+        """Drop the transaction, if there is one."""
+        if self.draft:
+            self.draft.onward.abandon()
+            self.draft = None
+
+    async def _converse(self) -> None:
+        try:
+            await self._admit()
+            await self._handle_client()
+        except Exception as error:
+            await self.handle_exception(error)
+        finally:
+            self.abandon()
+            self.close()
+            self._handler_coroutine = None
+            self._smtp_methods.clear()  # without this cycle, no garbage collection is needed to free a connection
+            while self._counted:
+                self.server.seat.leave(self._counted.pop())
+            self._leave_when_over()
+
+    def _leave_when_over(self) -> None:
+        if not self._handler_coroutine and self._closed_at < 0 and self in self.server.sessions:
+            self.server.sessions.remove(self)
+            self.server.observer.connection_closed()
+
+    async def _admit(self) -> None:
+        route, limits = self.route, self.route.config.limits
+        if not self._count(None, limits.connections):
+            raise Refusal(421, "4.3.2 Too many connections; try again later", Cause.CONNECTIONS)
+        if route.listener.url.path:
+            self.peer = UNIX_PEER
+        elif address := self._wire.get_extra_info("peername"):
+            self.peer = route.peer(address[0])
+        if self._awaits_proxy:
+            if not self.peer.trusted:
+                raise Refusal(554, "5.7.1 Only trusted_networks may use the PROXY protocol", Cause.ACCESS)
+            self.peer, self._awaits_proxy = await self._proxied_peer(), False
+        if self.peer.trusted:
+            return
+        if not route.public:
+            raise Refusal(554, "5.7.1 This listener serves only trusted_networks", Cause.ACCESS)
+        if not self._count(self.peer.group, limits.connections_per_client):
+            raise Refusal(421, "4.7.0 Too many connections from your address; try again later", Cause.CONNECTIONS)
+
+    def _count(self, client: str | None, limit: int) -> bool:
+        self._counted.append(client)
+        return self.server.seat.enter(client) <= limit
+
+    async def _proxied_peer(self) -> Peer:
+        header = await get_proxy(self._reader)
+        if not header:
+            raise Refusal(421, "4.5.0 This listener expects a PROXY header")
+        # A client that the proxy does not name must not inherit the proxy's trust.
+        if header.command == V2_CMD.LOCAL or not hasattr(header.src_addr, "packed"):
+            return UNKNOWN_PEER
+        return self.route.peer(str(header.src_addr))
+
+    def _reset_timeout(self, duration: float | None = None) -> None:
+        """The loop calls this as a command begins."""
+        self.waiting_since = math.inf
+
+    def check_time(self, now: float) -> None:
+        if self.transport is None:
+            if now - self._closed_at > _CLOSING_TIME:
+                self._wire.abort()  # the client does not read what is left to send
+        elif now - self.waiting_since > (_PROXY_TIME if self._awaits_proxy else self.route.idle_time):
+            self.refuse(Reply(421, "4.4.2 Idle for too long", Cause.TIMEOUT))
+        elif self.waiting_since <= now > self._opened + self.route.session_time:
+            self.refuse(Reply(421, "4.4.2 Connected for too long; connect again", Cause.TIMEOUT))
+
+    def say(self, line: str, may_hold: bool = False) -> None:
+        """Replies that RFC 2920 lets us hold go out in one write with those to the commands already waiting."""
+        self.waiting_since = time.monotonic()
+        self.replies_sent += 1
+        if may_hold and len(self._held) < _MOST_HELD and b"\n" in self.unread:
+            self._held.append(line)
+        elif self.transport and not self._wire.is_closing():
+            if self._held:
+                line, self._held = "\r\n".join([*self._held, line]), []
+            self._wire.write(f"{line}\r\n".encode())
+            if self.replies_sent > _SPARE_REPLIES or self._paused:  # type: ignore[attr-defined]
+                self._stop_a_flood()
+
+    def _stop_a_flood(self) -> None:
+        too_many = self.replies_sent > _SPARE_REPLIES + self.route.config.limits.recipients
+        if too_many or self._wire.get_write_buffer_size() > 16 * _READ_AHEAD:
+            self.server.observer.turned_away(Cause.PROTOCOL, True)
+            self._wire.write(b"421 4.7.0 Too many commands\r\n")
+            self.close()
+
+    def refuse(self, reply: Reply) -> None:
+        self.server.observer.turned_away(reply.cause, reply.temporary)
+        self.say(str(reply))
+        if reply.code == 421:
+            self.close()
+
+    async def push(self, status: Any) -> None:
+        """Only aiosmtpd calls this: to greet, to complain of a line, and with what handle_exception returned."""
+        if isinstance(status, str) and status.startswith("220"):
+            self.say(f"220 {self.hostname} {'LMTP' if self.route.lmtp else 'ESMTP'} filterd")
+        elif status:
+            self.server.observer.turned_away(Cause.PROTOCOL, False)
+            self.say(str(_STOCK_REPLIES.get(status, _UNRECOGNIZED)))
+
+    async def handle_exception(self, error: Exception) -> str:
+        if isinstance(error, Refusal):
+            self.refuse(error.reply)
+        elif self._hung_up or isinstance(error, asyncio.IncompleteReadError):
+            self.close()
+        else:
+            log.error("a session failed", exc_info=error)
+            self.abandon()
+            self.refuse(INTERNAL_ERROR._replace(code=421))
+        return ""
+
+    async def start_tls(self) -> None:
+        assert self.route.tls
+        self.say("220 2.0.0 Ready to start TLS")
+        self.unread.clear()  # commands sent ahead of the handshake must not pass for encrypted ones (RFC 3207 4.2)
+        self.waiting_since = math.inf
+        self.secure = True
+        try:
+            secured = await self.loop.start_tls(
+                self._wire, self, self.route.tls, server_side=True, ssl_handshake_timeout=min(self.route.idle_time, 30)
+            )
+        except (OSError, RuntimeError):  # uvloop raises the latter for a connection that has just closed
+            secured = None
+        if secured and self.transport:
+            self.transport = self._wire = self._reader._transport = secured  # type: ignore[attr-defined]
+            self._reader._paused = False  # type: ignore[attr-defined]
+            self.waiting_since = time.monotonic()
+        else:
+            self._wire.abort()
+            self.connection_lost(None)  # asyncio does not report a loss during the handshake
+
+    def close(self) -> None:
+        """End the command loop, once what has been said is sent."""
+        if self.transport:
+            self.transport, self._hung_up, self._closed_at = None, True, time.monotonic()
+            self._wire.close()
