@@ -13,8 +13,8 @@ DECEPTIVE_LINK: # a link's text is a web address in another domain than the one 
 POSES_AS_SITE: # the display name shows one of the site's domains, and the address is elsewhere
   points: 3
 
-DMARC_FAIL:
-  points: 1
+DMARC_FAIL: # forwarded mail fails as often as forged mail, so this only informs
+  points: 0
 
 DNS_LISTED_ADDRESS:
   points: 4

@@ -11,40 +11,40 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-SKETCH_SIZE = 48
 # Two texts of similarity J share none of their first n hashes with probability (1 - J) ** n at most.
 INDEXED = 6
-_MIN_LETTERS = 120
-_MAX_CHARACTERS = 12_000
+_MAX_CHARACTERS = 8000
+_RUN = 12
 
 _LOWER = bytes(range(256)).lower()
 _NOT_LETTERS = bytes(byte for byte in range(128) if chr(byte) not in string.ascii_letters)
 _URL = re.compile(rb"://[!-~]+")
 # Quoted lines are someone else's words, and list footers, signatures and disclaimers are shared by unrelated mail.
 _BORROWED = re.compile(
-    rb"\n(?:>.*(?:\n>.*)*"
-    rb"|(?:-- ?\n|[-_=*]{10}[-_=* ]*\n|(?i:confidentiality not|disclaimer|this (?:e-?mail|message).{0,90}confidential))"
-    rb"(?s:.{0,1500}+)\Z)"
+    rb"\n(?:>.*(?:\n>.*)*+|-----{1,10}+ ?(?:Original|Forwarded) [Mm]essage(?s:.*)"
+    rb"|(?:-- ?\n|----------|__________|CONFIDENTIALITY|DISCLAIMER)(?s:.{0,1500}+)\Z)"
 )
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+_MIX = np.array(0x9E3779B97F4A7C15, np.uint64)
 
 
-def sketch(text: str) -> list[int]:
-    """The smallest hashes of the text's 12-letter runs, rising. Empty if the text is too short to recognise."""
-    own_words = _URL.sub(b"", _BORROWED.sub(b"", text[:_MAX_CHARACTERS].encode(errors="ignore")))
-    letters = own_words.translate(_LOWER, _NOT_LETTERS)
-    if len(letters) < _MIN_LETTERS:
+def own_letters(text: str) -> bytes:
+    """The writer's own words, without case, digits, spacing or the parts of links that change with each copy."""
+    data = _BORROWED.sub(b"", text[:_MAX_CHARACTERS].encode(errors="ignore"))
+    return (_URL.sub(b"", data) if b"/" in data else data).translate(_LOWER, _NOT_LETTERS)
+
+
+def sketch(letters: bytes, size: int) -> list[int]:
+    """The `size` smallest hashes of the runs of 12 letters, rising. Empty if there are fewer."""
+    if len(letters) < size + _RUN:
         return []
-    eights: NDArray[np.uint64] = np.ndarray(len(letters) - 7, "<u8", letters, strides=(1,))
-    mixed = eights[:-4] * _MIX
-    mixed ^= eights[4:]
+    eights: NDArray[np.uint64] = np.ndarray(len(letters) - 7, "<u8", letters, 0, (1,))
+    mixed = eights[: 8 - _RUN] * _MIX
+    mixed ^= eights[_RUN - 8 :]
     mixed *= _MIX
-    hashes = mixed.view("<u4")[1::2].copy()
+    hashes = mixed.view(np.uint32)[1::2].copy()
     hashes.sort()
-    smallest = list(dict.fromkeys(hashes[: SKETCH_SIZE + 16].tolist()))
-    if len(smallest) < SKETCH_SIZE:
-        smallest = hashes[np.flatnonzero(np.diff(hashes))[:SKETCH_SIZE]].tolist()
-    return smallest[:SKETCH_SIZE] if len(smallest) >= SKETCH_SIZE else []
+    distinct: list[int] = hashes[:-1][hashes[:-1] != hashes[1:]][:size].tolist()
+    return distinct if len(distinct) == size else []
 
 
 def similarity(one: Sequence[int], other: Sequence[int]) -> float:

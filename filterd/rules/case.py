@@ -52,6 +52,12 @@ def is_refuted(message: Message, proof: Proof) -> bool:
     return proof.dmarc_failed or len(message.headers.get("from", ())) != 1
 
 
+def is_bounce(message: Message) -> bool:
+    """A delivery or read report."""
+    kind = message.header("content-type").lower()
+    return kind.startswith("multipart/report") or message.author.address.startswith("mailer-daemon")
+
+
 def _is_proven(message: Message, author_domain: str, proof: Proof) -> bool:
     """Relaxed alignment (RFC 7489, 3.1), whether or not the domain publishes a DMARC record."""
     for domain in (proof.dmarc_passed, proof.spf_domain, *proof.dkim_domains):

@@ -1,97 +1,90 @@
 """Variants of messages that someone has labelled."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
 
-from filterd.model.similarity import similarity, sketch
-from filterd.rules.case import Case, is_refuted
+from filterd.rules.case import Case, is_bounce, is_refuted
 from filterd.rules.evidence import Hit
 from filterd.rules.facts import Facts
 from filterd.rules.learned import has_sent_ham, is_shared
-from filterd.rules.reports import Report, mentions
+from filterd.rules.reports import Report, Wording, mentions
 
 NAMES = ("KNOWN_SPAM", "KNOWN_HAM", "COPY_REPORTED")
-SIMILAR = 0.6
+_SIMILAR = 0.55
 # A sender of wanted mail puts all of it in one template, so only a close copy counts against it.
 _SIMILAR_WITHIN_TEMPLATE = 0.85
 _USERS_FOR_SITE = 3
-_MAX_COMPARISONS = 100
-
-
-class _Match(NamedTuple):
-    report: Report
-    similarity: float
+_NAME_WITHIN = 8000  # characters
+_MAX_COMPARISONS, _MAX_HAM_COMPARISONS = 200, 5
 
 
 def known_message(case: Case, facts: Facts) -> Hit | None:
-    if not facts.reports or not (hashes := sketch(case.message.text)):
+    if not facts.reports or not (wording := Wording(case.message.text)).whole:
         return None
-    if not (candidates := facts.reports.candidates(hashes, case.message.author.address)):
+    candidates = facts.reports.candidates(wording, case.message.author.address)
+    if not candidates or is_bounce(case.message):  # a wanted bounce and backscatter are one template
         return None
-    site, personal, copied = None, {}, False
-    agreeing: dict[bool, int] = {True: 0, False: 0}
-    for match in _latest_of_each_user(case, facts, hashes, candidates):
-        report = match.report
-        if report.spam and _may_be_the_original(case, facts, report):
+    labels: dict[str, bool] = {}  # each user's latest
+    site, copied = None, False
+    for report in _matches(case, facts, wording, candidates, labels):
+        if report.spam and _may_be_the_original(case, facts, report, wording, candidates):
             copied = True
             continue
-        agreeing[report.spam] += 1
-        if report.user in case.users:
-            personal[report.user] = match
-        if not report.user or agreeing[report.spam] == _USERS_FOR_SITE:
-            site = match
+        labels[report.user] = report.spam
+        if not report.user or list(labels.values()).count(report.spam) == _USERS_FOR_SITE:
+            site = report
             break  # whatever is older has been overruled
-    if personal and len(personal) == len(case.users) and len({m.report.spam for m in personal.values()}) == 1:
-        return _hit(next(iter(personal.values())), "the recipient")
+    if (theirs := {labels.get(user) for user in case.users}) in ({True}, {False}):
+        return _hit(True in theirs, "the recipient")
     if site:
-        return _hit(site, f"{_USERS_FOR_SITE} users" if site.report.user else "the operator")
+        return _hit(site.spam, f"{_USERS_FOR_SITE} users" if site.user else "the operator")
     if copied:
-        return Hit("COPY_REPORTED", f"like reported spam, but proven to come from {case.author_domain}")
+        return Hit("COPY_REPORTED", f"like reported spam, which may have been a copy of mail from {case.author_domain}")
     return None
 
 
-def _hit(match: _Match, who: str) -> Hit:
-    detail = f"{match.similarity:.0%} like a message that {who} labelled"
-    if match.report.spam:
-        return Hit("KNOWN_SPAM", f"{detail} spam", decides="spam")
-    return Hit("KNOWN_HAM", f"{detail} ham, from the same sender", decides="ham")
+def _hit(spam: bool, who: str) -> Hit:
+    if spam:
+        return Hit("KNOWN_SPAM", f"a variant of a message that {who} reported as spam", decides="spam")
+    return Hit("KNOWN_HAM", f"a variant of a message from this sender that {who} labelled ham", decides="ham")
 
 
-def _latest_of_each_user(case: Case, facts: Facts, hashes: list[int], candidates: list[Report]) -> Iterator[_Match]:
-    templated = case.proven and has_sent_ham(case.author_domain, facts)
-    answered: set[str] = set()
-    comparisons = 0
-    for report in candidates:
-        if report.user in answered:
-            continue
-        if (comparisons := comparisons + 1) > _MAX_COMPARISONS:
-            return
-        likeness = similarity(hashes, report.sketch)
-        if likeness < (_SIMILAR_WITHIN_TEMPLATE if templated and report.spam else SIMILAR):
-            continue
-        if report.spam or _has_the_same_sender(case, report):
-            if not (report.spam and _may_be_the_original(case, facts, report)):
-                answered.add(report.user)
-            yield _Match(report, likeness)
+def _matches(
+    case: Case, facts: Facts, wording: Wording, candidates: list[Report], answered: dict[str, bool]
+) -> Iterator[Report]:
+    """Newest first, passing over the users who are in `answered` by then."""
+    least = _SIMILAR_WITHIN_TEMPLATE if case.proven and has_sent_ham(case.author_domain, facts) else _SIMILAR
+    unanswered = (report for report in candidates if report.user not in answered)
+    for report in islice(unanswered, _MAX_COMPARISONS):
+        if report.resembles(wording, least) if report.spam else _vouches_for(report, case, wording):
+            yield report
 
 
-def _has_the_same_sender(case: Case, report: Report) -> bool:
-    if not report.is_from(case.message.author.address) or is_refuted(case.message, case.proof):
+def _vouches_for(ham: Report, case: Case, wording: Wording) -> bool:
+    message = case.message
+    if not ham.resembles(wording, _SIMILAR) or not ham.is_from(message.author.address):
         return False
+    if case.proven:
+        return True
     # Anyone can copy a From line and a text, but a forger gains only by sending the reader somewhere new.
-    return case.proven or (
-        not report.proven and not case.message.attachments and all(map(report.mentions, mentions(case)))
-    )
+    doubtful = ham.proven or is_refuted(message, case.proof) or message.attachments
+    return not doubtful and all(map(ham.mentions, mentions(case)))
 
 
-def _may_be_the_original(case: Case, facts: Facts, report: Report) -> bool:
+def _may_be_the_original(case: Case, facts: Facts, spam: Report, wording: Wording, candidates: list[Report]) -> bool:
     """Whether the reported spam may be a copy of this sender's mail, as phishing is."""
     domain = case.author_domain
-    if not case.proven or is_shared(domain) or report.is_proven_from(domain):
-        return False
-    return (
-        report.mentions(domain)
-        or has_sent_ham(domain, facts)
-        or domain in case.link_hosts.values()
-        or domain.partition(".")[0] in case.message.text.lower().replace(" ", "")
+    if case.proven and not is_shared(domain) and not spam.is_proven_from(domain):
+        # A spammer can prove a throwaway domain too, so something must tie this one to the text.
+        name = domain.partition(".")[0].replace("-", "")
+        if (
+            spam.mentions(domain)
+            or has_sent_ham(domain, facts)
+            or domain in case.link_hosts.values()
+            or (len(name) > 2 and name in case.message.text[:_NAME_WITHIN].lower().replace(" ", "").replace("-", ""))
+        ):
+            return True
+    wanted = (report for report in candidates if not report.spam and (not report.user or report.user in case.users))
+    return not spam.is_from(case.message.author.address) and any(
+        _vouches_for(report, case, wording) for report in islice(wanted, _MAX_HAM_COMPARISONS)
     )

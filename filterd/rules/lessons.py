@@ -7,7 +7,7 @@ from typing import NamedTuple
 from filterd.config import Config
 from filterd.mail import Envelope, Message, Proof
 from filterd.mail.domains import registered_domain
-from filterd.rules.case import domain_of, open_case, user_key
+from filterd.rules.case import domain_of, is_bounce, open_case, user_key
 from filterd.rules.learned import counted_keys
 from filterd.rules.reports import remember
 from filterd.rules.whitelist import THREAD_SECONDS, has_list_headers, message_ids, sender_key, sent_key
@@ -15,7 +15,7 @@ from filterd.rules.whitelist import THREAD_SECONDS, has_list_headers, message_id
 __all__ = ["THREAD_SECONDS", "Correspondence", "Trace", "correspondence", "sender_key", "trace", "user_key"]
 
 _MAX_HEADER = 50_000
-_ROBOT = re.compile(r"(?:mailer-daemon|no-?reply|do-?not-?reply)@")
+_ROBOT = re.compile(r"(?:no-?reply|do-?not-?reply)@")
 _AUTOMATIC_SUBJECT = re.compile(
     r"(?i)(?:auto(?:matic)?[- ]?(?:reply|response)|out of (?:the )?office(?: \w*reply)?) ?:"
 )
@@ -75,7 +75,7 @@ def _is_automatic(message: Message) -> bool:
         not (message.header("auto-submitted") or "no").lower().startswith("no")  # RFC 3834
         or message.header("precedence").lower() in ("bulk", "junk", "list", "auto_reply")
         or message.header("return-path") == "<>"
-        or message.header("content-type").lower().startswith("multipart/report")
+        or is_bounce(message)
         or any(name in message.headers for name in _AUTOMATIC_HEADERS)
         or bool(_ROBOT.match(message.author.address) or _AUTOMATIC_SUBJECT.match(message.subject))
     )

@@ -1,6 +1,7 @@
 """The memory of labelled messages: enough of each to know its variants, and nothing readable."""
 
 import struct
+from functools import lru_cache
 from hashlib import blake2b
 from operator import attrgetter
 from sys import intern
@@ -8,20 +9,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from filterd.model.similarity import INDEXED, SKETCH_SIZE, SketchIndex, sketch
+from filterd.model.similarity import INDEXED, SketchIndex, own_letters, similarity, sketch
 from filterd.rules.case import Case, user_key
 
 _VERSION = 1
-# A blob is this head (version, whether From was proven, its address, its domain), the sketch, then the mentions.
+_WHOLE_SIZE, _OPENING_SIZE = 48, 16
+_OPENING_LETTERS = 120  # also the least that a text must have
+_SAME_OPENING, _SAME_ANYWAY = 0.3, 0.9
+# A blob is this head (version, whether From was proven, its address, its domain), two sketches, then the mentions.
 _HEAD = struct.Struct("<B?2x8s8s")
-_SKETCH = struct.Struct(f"<{SKETCH_SIZE}I")
-_MENTIONS_START = _HEAD.size + _SKETCH.size
-_DIGEST_SIZE = 8
+_WHOLE, _OPENING = struct.Struct(f"<{_WHOLE_SIZE}I"), struct.Struct(f"<{_OPENING_SIZE}I")
+_OPENING_START = _HEAD.size + _WHOLE.size
+_MENTIONS_START = _OPENING_START + _OPENING.size
 _MAX_MENTIONS = 24
 
 
-def digest(name: str) -> bytes:
-    return blake2b(name.encode(errors="replace"), digest_size=_DIGEST_SIZE).digest()
+class Wording:
+    """A message's text, ready for comparison. `whole` is empty if there is too little to recognise."""
+
+    __slots__ = ("_letters", "_opening", "whole")
+
+    def __init__(self, text: str) -> None:
+        self._letters = own_letters(text)
+        self._opening: list[int] = []
+        self.whole = sketch(self._letters, _WHOLE_SIZE) if len(self._letters) >= _OPENING_LETTERS else []
+
+    @property
+    def opening(self) -> list[int]:
+        if not self._opening:
+            self._opening = sketch(self._letters[:_OPENING_LETTERS], _OPENING_SIZE) or self.whole[:_OPENING_SIZE]
+        return self._opening
+
+
+@lru_cache(maxsize=1024)
+def _digest(name: str) -> bytes:
+    return blake2b(name.encode(errors="replace"), digest_size=8).digest()
 
 
 def mentions(case: Case) -> list[str]:
@@ -32,10 +54,14 @@ def mentions(case: Case) -> list[str]:
 
 def remember(case: Case) -> bytes:
     """The blob to store for a labelled message; empty if it has too little text to be recognised."""
-    if not (hashes := sketch(case.message.text)):
+    wording = Wording(case.message.text)
+    if not wording.whole:
         return b""
-    head = _HEAD.pack(_VERSION, case.proven, digest(user_key(case.message.author.address)), digest(case.author_domain))
-    return b"".join([head, _SKETCH.pack(*hashes), *map(digest, mentions(case)[:_MAX_MENTIONS])])
+    head = _HEAD.pack(
+        _VERSION, case.proven, _digest(user_key(case.message.author.address)), _digest(case.author_domain)
+    )
+    sketches = _WHOLE.pack(*wording.whole) + _OPENING.pack(*wording.opening)
+    return b"".join([head, sketches, *map(_digest, mentions(case)[:_MAX_MENTIONS])])
 
 
 class Report(NamedTuple):
@@ -45,21 +71,24 @@ class Report(NamedTuple):
     blob: bytes
 
     @property
-    def sketch(self) -> tuple[int, ...]:
-        return _SKETCH.unpack_from(self.blob, _HEAD.size)
-
-    @property
     def proven(self) -> bool:
         return bool(_HEAD.unpack_from(self.blob)[1])
 
     def is_from(self, address: str) -> bool:
-        return bool(_HEAD.unpack_from(self.blob)[2] == digest(user_key(address)))
+        return bool(_HEAD.unpack_from(self.blob)[2] == _digest(user_key(address)))
 
     def is_proven_from(self, domain: str) -> bool:
-        return self.proven and _HEAD.unpack_from(self.blob)[3] == digest(domain)
+        return self.proven and _HEAD.unpack_from(self.blob)[3] == _digest(domain)
 
     def mentions(self, place: str) -> bool:
-        return self.blob.find(digest(place), _MENTIONS_START) >= 0
+        return self.blob.find(_digest(place), _MENTIONS_START) >= 0
+
+    def resembles(self, wording: Wording, least: float) -> bool:
+        likeness = similarity(wording.whole, _WHOLE.unpack_from(self.blob, _HEAD.size))
+        if likeness < least or likeness >= _SAME_ANYWAY:
+            return likeness >= least
+        # Short messages above one long footer are alike on the whole, but they start differently.
+        return similarity(wording.opening, _OPENING.unpack_from(self.blob, _OPENING_START)) >= _SAME_OPENING
 
 
 class Reports:
@@ -82,13 +111,13 @@ class Reports:
         if self._by_key.pop(key, None):
             self._indexed = None
 
-    def candidates(self, hashes: list[int], author: str) -> list[Report]:
+    def candidates(self, wording: Wording, author: str) -> list[Report]:
         """Spam from anyone and ham from this author that may be similar, newest first."""
         reports, index = self._indexed = self._indexed or _index(self._by_key)
-        salt = int.from_bytes(digest(user_key(author))[:4], "little")
-        first = hashes[:INDEXED]
+        salt = int.from_bytes(_digest(user_key(author))[:4], "little")
+        first = wording.whole[:INDEXED]
         rows = index.rows_with(first + [value ^ salt for value in first])
-        return [reports[row] for row in sorted(rows, reverse=True)]
+        return [reports[row] for row in sorted(rows, reverse=True)] if rows else []
 
 
 def _index(by_key: dict[str, Report]) -> tuple[list[Report], SketchIndex]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+from filterd.mail import Link
 from filterd.mail.domains import ascii_host, registered_domain
 from filterd.rules.case import Case
 from filterd.rules.whitelist import has_list_headers
@@ -11,20 +12,26 @@ from filterd.rules.whitelist import has_list_headers
 # From a case and the site's registered domains to what was found, or an empty string.
 Sign = Callable[[Case, frozenset[str]], str]
 
-_SHOWN_URL = re.compile(r"(?i)\s*(?:https?://|(?=www\.))([\w-]+(?:\.[\w-]+)+)(?:[:/?]\S*)?\s*")
+_WRAPPED_LENGTH = 60
+_SHOWN_URL = re.compile(r"(?i)(?:https?://|(?=www\.|[\w.-]+\.(?:com|org|gov)\b))([\w-]++(?:\.[\w-]++)+)(?:[:/?]\S*)?")
 _DOMAIN_IN_NAME = re.compile(r"(?<![\w-])[\w-]++(?:\.[\w-]++)+")
 _RELAYED_NAME = re.compile(r"\bvia\b|\bon behalf of\b")
 
 
 def _deceptive_link(case: Case, own_domains: frozenset[str]) -> str:
     for link in case.message.links:
-        if link.text and link.host and (shown := _SHOWN_URL.fullmatch(link.text)):
-            claimed, real = registered_domain(ascii_host(shown[1])), case.link_hosts[link.host]
-            # Newsletters count clicks through a host of their own, or of their mailing service.
-            counted = real == case.author_domain or "list-unsubscribe" in case.message.headers
-            if claimed != real and not counted and not (case.proven and claimed == case.author_domain):
+        if "." in link.text and (shown := _SHOWN_URL.fullmatch(link.text)):
+            claimed, real = registered_domain(ascii_host(shown[1])), case.link_hosts.get(link.host)
+            if real and claimed != real and not _counts_clicks(case, link, claimed):
                 return f"a link shows {claimed} and leads to {real}"
     return ""
+
+
+def _counts_clicks(case: Case, link: Link, claimed: str) -> bool:
+    """Mailing services and link scanners wrap honest links in long ones of their own."""
+    if case.proven and (claimed == case.author_domain or "list-unsubscribe" in case.message.headers):
+        return True
+    return len(link.url) - len(link.host) > _WRAPPED_LENGTH
 
 
 def _poses_as_site(case: Case, own_domains: frozenset[str]) -> str:
