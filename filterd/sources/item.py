@@ -15,4 +15,4 @@ class Item:
     sent: bool = False  # from a Sent folder
     in_subfolder: bool = False  # in a folder of a mailbox other than the one that the source names
     may_be_sent: bool = True  # false in Junk, and in every folder but Sent when the source is a whole mailbox
-    id: str = ""  # from the id column of a table
+    id: str = ""  # a table row's id column, or else its number

@@ -48,15 +48,17 @@ def _is_record(row: list[str]) -> bool:
     return len(row) > 1 and all(_NUMBER.fullmatch(cell) and not cell.endswith(",") for cell in numbers)
 
 
-def read_numeric(file: TextIO, name: str, layout: NumericLayout | None, feature_count: int | None) -> NumericTable:
-    """`feature_count` is that of the training table when this one is to be tested, and may then lack labels."""
+def read_numeric(file: TextIO, name: str, layout: NumericLayout | None, trained: list[str] | None) -> NumericTable:
+    """`trained` has the features of the training table when this one is to be tested, and may then lack labels."""
     if not layout:
         raise SourceError(f"{name} is not a numeric table; each row needs numbers and then a label, 1 or 0")
     first = int(bool(layout.header) and column_name(layout.header[0]) == "id")
-    count = feature_count or layout.width - first - 1
+    count = len(trained) if trained else layout.width - first - 1
     if layout.width - first not in (count, count + 1) or not count:
         raise SourceError(f"{name} has {layout.width - first} columns; it needs {count or 1} features, then the label")
     features = layout.header[first : first + count] or [f"feature {number + 1}" for number in range(count)]
+    if trained and features != trained and sorted(features) == sorted(trained):
+        raise SourceError(f"{name} has its columns in another order than the training table; put them in the same")
     table = NumericTable(features, array("d"), [], [], [])
     marks: set[str] = set()
     for line, cells in islice(read_rows(file, name, layout.delimiter), layout.skipped_rows, None):
@@ -71,7 +73,7 @@ def read_numeric(file: TextIO, name: str, layout: NumericLayout | None, feature_
         table.values.extend(_number(cell, where) for cell in numbers)
         table.labels.append(label("".join(cells[first + count :]), where))
         table.lines.append(line)
-        table.ids.append(cells[0] if first else "")
+        table.ids.append(cells[0] if first else str(len(table.lines)))
     return table
 
 

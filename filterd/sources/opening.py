@@ -32,7 +32,7 @@ _INDEX_FILE = re.compile(r"\..*|.*\.msf|dovecot[.-].*")  # what mail programs ke
 
 def read_source(source: str, format: str | None = None) -> Iterator[Item]:
     """The messages of a SOURCE, one at a time. `format` is one of FORMATS, and is worked out if not given."""
-    if _is_url(source):
+    if is_url(source):
         from filterd.sources.imap import read_imap
 
         yield from read_imap(source, None, None, {})
@@ -47,7 +47,7 @@ def read_source(source: str, format: str | None = None) -> Iterator[Item]:
             yield from _read_file(file, source, format or _format_of(file, source))
 
 
-def read_numeric_source(source: str, format: str | None, feature_count: int | None = None) -> NumericTable | None:
+def read_numeric_source(source: str, format: str | None, features: list[str] | None = None) -> NumericTable | None:
     """The table, if the SOURCE is a numeric one. A pipe can be read only once, so it must be declared to be one."""
     if format != "numeric" and (format not in (None, "csv", "tsv") or not os.path.isfile(source)):
         return None
@@ -55,10 +55,10 @@ def read_numeric_source(source: str, format: str | None, feature_count: int | No
         if format != "numeric" and _format_of(file, source) != "numeric":
             return None
         layout = find_numeric_layout(_first_lines(file))
-        return read_numeric(_as_text(file), source, layout, feature_count)
+        return read_numeric(_as_text(file), source, layout, features)
 
 
-def _is_url(source: str) -> bool:
+def is_url(source: str) -> bool:
     return source.lower().startswith(("imap://", "imaps://"))
 
 

@@ -70,7 +70,8 @@ def read_table(file: TextIO, name: str, layout: Layout | None) -> Iterator[Item]
             "or add a header that names them, such as id,subject,text,sender,label"
         )
     columns = layout.columns
-    for line, cells in islice(read_rows(file, name, layout.delimiter), layout.skipped_rows, None):
+    rows = islice(read_rows(file, name, layout.delimiter), layout.skipped_rows, None)
+    for number, (line, cells) in enumerate(rows, 1):
         where = f"{name}, line {line}"
         if "rest" in columns:
             record = {"label": cells.pop(columns["label"]), "text": f"{layout.delimiter} ".join(cells)}
@@ -80,7 +81,8 @@ def read_table(file: TextIO, name: str, layout: Layout | None) -> Iterator[Item]
                     raise SourceError(f"{where}: more cells than the header has; put text in quotation marks")
                 cells[layout.width - 1 :] = [f"{layout.delimiter} ".join(cells[layout.width - 1 :])]
             record = {field: cells[position] for field, position in columns.items() if position < len(cells)}
-        yield Item(f"{name}:{line}", _message(record), label(record.get("label", ""), where), id=record.get("id", ""))
+        spam = label(record.get("label", ""), where)
+        yield Item(f"{name}:{line}", _message(record), spam, id=record.get("id") or str(number))
 
 
 def _message(record: dict[str, str]) -> bytes:

@@ -1,0 +1,113 @@
+"""Fitting one model on each fold, and the figures that result."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, fields
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from filterd.training.ensemble import FOLDS, Ensemble
+from filterd.training.evaluation import EvaluationError
+from filterd.training.evaluation.catalogue import Options, make_estimator, margins
+from filterd.training.evaluation.dataset import Dataset
+from filterd.training.evaluation.folds import Plan
+from filterd.training.evaluation.names import VIEWS
+from filterd.training.members import Vector
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Rates are fractions, and None where the rows hold no example of the class."""
+
+    fp_rate: float | None
+    fn_rate: float | None
+    error: float | None
+    auc_loss: float | None  # 1 - AUC
+    ham: int
+    spam: int
+    fp: int
+    fn: int
+    cost: float
+    train_ham: int
+    train_spam: int
+    train_seconds: float
+
+
+_SUMMED = ("ham", "spam", "fp", "fn", "cost")
+
+
+@dataclass(frozen=True)
+class Result:
+    model: str
+    overall: Figures
+    folds: list[Figures]
+    validation: Figures | None
+    tested: Vector  # row numbers
+    margins: Vector  # for each of those; above zero means flagged
+
+    def as_json(self) -> dict[str, Any]:
+        record = {"model": self.model, **asdict(self.overall), "folds": [asdict(fold) for fold in self.folds]}
+        return record | ({"validation": asdict(self.validation)} if self.validation else {})
+
+
+def try_model(name: str, data: Dataset, plan: Plan, options: Options, progress: Callable[[str], None]) -> Result:
+    if VIEWS[name] not in data.views:
+        raise EvaluationError(f"{name} reads text, and this is a numeric table; choose another model")
+    rows, labels = data.views[VIEWS[name]], data.labels
+    folds, scores, validation = [], [], None
+    for number, fold in enumerate(plan.folds, 1):
+        progress(f"{name}: fold {number} of {len(plan.folds)}")
+        estimator, taught = make_estimator(name, options, data.is_numeric), labels[fold.train]
+        _require_both_classes(name, taught, FOLDS if isinstance(estimator, Ensemble) else 1)
+        started = time.perf_counter()
+        estimator.fit(rows[fold.train], taught)
+        training = (int(np.sum(taught == 0)), int(np.sum(taught == 1)), time.perf_counter() - started)
+        scores.append(margins(estimator, rows[fold.test], options.fp_cost))
+        folds.append(_figures(labels[fold.test], scores[-1], options.fp_cost, training))
+        if plan.validation is not None:
+            found = margins(estimator, rows[plan.validation], options.fp_cost)
+            validation = _figures(labels[plan.validation], found, options.fp_cost, training)
+    tested, all_scores = np.concatenate([fold.test for fold in plan.folds]), np.concatenate(scores)
+    overall = _average(folds)
+    if plan.pooled:
+        training = (overall.train_ham, overall.train_spam, overall.train_seconds)
+        overall = _figures(labels[tested], all_scores, options.fp_cost, training)
+    return Result(name, overall, folds, validation, tested, all_scores)
+
+
+def _require_both_classes(name: str, labels: Vector, least: int) -> None:
+    ham, spam = np.bincount(labels, minlength=2)
+    if min(ham, spam) < least:
+        raise EvaluationError(
+            f"{name} needs {least} or more of each class to train on, and a fold gives it {ham} ham and {spam} spam; "
+            "give more rows of the rarer class or, if the rows are sorted by class, use --split stratified"
+        )
+
+
+def _figures(labels: Vector, scores: Vector, fp_cost: float, training: tuple[int, int, float]) -> Figures:
+    ham, spam = scores[labels == 0], scores[labels == 1]
+    fp, fn, known = int(np.sum(ham > 0)), int(np.sum(spam <= 0)), labels >= 0
+    return Figures(
+        fp / len(ham) if len(ham) else None,
+        fn / len(spam) if len(spam) else None,
+        (fp + fn) / (len(ham) + len(spam)) if known.any() else None,
+        1 - float(roc_auc_score(labels[known], scores[known])) if len(ham) and len(spam) else None,
+        len(ham),
+        len(spam),
+        fp,
+        fn,
+        fp_cost * fp + fn,
+        *training,
+    )
+
+
+def _average(folds: Sequence[Figures]) -> Figures:
+    """Counts of tested rows are added up; all else is the mean over the folds that have a value."""
+    merged: dict[str, Any] = {}
+    for name in (field.name for field in fields(Figures)):
+        values = [value for fold in folds if (value := getattr(fold, name)) is not None]
+        merged[name] = sum(values) if name in _SUMMED else fmean(values) if values else None
+    return Figures(**merged | {name: round(merged[name]) for name in ("train_ham", "train_spam")})
