@@ -11,8 +11,8 @@ import time
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
+import aiosmtpd.smtp
 from aiosmtpd.proxy_protocol import V2_CMD, get_proxy
-from aiosmtpd.smtp import SMTP
 
 from filterd.smtp.incoming import Draft
 from filterd.smtp.replies import Cause, Refusal, Reply
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from filterd.smtp.server import Server
 
 log = logging.getLogger("filterd.smtp")
-logging.getLogger("mail.log").disabled = True  # aiosmtpd logs addresses, and whatever else a client types
+# aiosmtpd logs whatever a client types, and prepares each command for the log twice even when nothing is logged.
+aiosmtpd.smtp.log.disabled = True
+aiosmtpd.smtp.sanitized_log = lambda func, msg, *args: None
 
 INTERNAL_ERROR = Reply(451, "4.3.0 Internal error; try again later", Cause.INTERNAL)
 _LONGEST_COMMAND = 2048  # Postfix's limit; DSN parameters need more than RFC 5321's 512
@@ -39,7 +41,7 @@ _STOCK_REPLIES = {
 _UNRECOGNIZED = Reply(500, "5.5.2 Command not recognized", Cause.PROTOCOL)
 
 
-class Connection(SMTP):
+class Connection(aiosmtpd.smtp.SMTP):
     # What SMTP.__init__ would set. It is not called, since its introspection costs as much as relaying a message.
     __ident__ = "filterd"
     enable_SMTPUTF8 = True
@@ -75,6 +77,7 @@ class Connection(SMTP):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         asyncio.StreamReaderProtocol.connection_made(self, transport)
         self.transport = self._wire = cast(asyncio.Transport, transport)
+        self._writer = cast(asyncio.StreamWriter, transport)  # the loop only ever closes it
         self.server.sessions.add(self)
         self.server.observer.connection_opened()
         self._handler_coroutine = self.loop.create_task(self._converse())
@@ -185,17 +188,23 @@ class Connection(SMTP):
 
     def refuse(self, reply: Reply) -> None:
         self.server.observer.turned_away(reply.cause, reply.temporary)
+        if reply.cause not in (Cause.PROTOCOL, Cause.SHUTDOWN):
+            self.log_refusal(reply)
         self.say(str(reply))
         if reply.code == 421:
             self.close()
+
+    def log_refusal(self, reply: Reply) -> None:
+        """For mail that never reaches the handler, which logs the rest."""
+        sender = f" from={self.draft.sender.address!r}" if self.draft else ""
+        log.info("turned away: client=%s%s reply=%r", self.peer.address or "unknown", sender, str(reply))
 
     async def push(self, status: Any) -> None:
         """Only aiosmtpd calls this: to greet, to complain of a line, and with what handle_exception returned."""
         if isinstance(status, str) and status.startswith("220"):
             self.say(f"220 {self.hostname} {'LMTP' if self.route.lmtp else 'ESMTP'} filterd")
         elif status:
-            self.server.observer.turned_away(Cause.PROTOCOL, False)
-            self.say(str(_STOCK_REPLIES.get(status, _UNRECOGNIZED)))
+            raise Refusal(*_STOCK_REPLIES.get(status, _UNRECOGNIZED))
 
     async def handle_exception(self, error: Exception) -> str:
         if isinstance(error, Refusal):

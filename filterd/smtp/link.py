@@ -69,7 +69,7 @@ class Link(asyncio.Protocol):
                     await self._loop.create_connection(lambda: self, endpoint.host, endpoint.port)
                 await self._greet(address)
             self.is_open = True
-        except OSError as error:
+        except (OSError, UnicodeError, RuntimeError) as error:  # a malformed host name; a loss just before TLS
             log.warning("next hop %s: %s", endpoint, ascii(str(error) or "timed out")[1:-1])
             self.fail("is not available")
 

@@ -55,7 +55,7 @@ def _file(root: pathlib.Path, parcel: Parcel) -> Reply:
     folder = root / _JUNK if parcel.junk else root
     seconds, microseconds = divmod(time.time_ns() // 1000, 10**6)
     name = f"{seconds}.M{microseconds}P{os.getpid()}Q{next(_serial)}.{socket.gethostname()}"
-    if not os.path.isdir(f"{folder}/tmp"):
+    if not (os.path.isdir(f"{folder}/tmp") and os.path.isdir(f"{folder}/new")):
         _create(root, folder)
     written = f"{folder}/tmp/{name}"
     descriptor = os.open(written, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -79,7 +79,7 @@ def _file(root: pathlib.Path, parcel: Parcel) -> Reply:
 
 def _create(root: pathlib.Path, folder: pathlib.Path) -> None:
     for made in dict.fromkeys((root, folder)):
-        for part in ("", "new", "cur", "tmp"):  # tmp last, since it is taken to mean that the rest is there
+        for part in ("cur", "new", "tmp"):
             make_folder(made / part)
         if made != root:
             with open(made / "maildirfolder", "ab") as marker:

@@ -70,7 +70,7 @@ def _parse(syntax: re.Pattern[str], known: _Parameters, argument: str) -> Path |
     if not (found := syntax.fullmatch(argument)):
         return None
     bracketed, bare, words = found.groups("")
-    address = bracketed.rstrip(" ") or bare
+    address = bracketed.strip(" ") or bare
     if len(address) > _LONGEST_ADDRESS or address.startswith("@"):
         return None
     parameters = {}

@@ -64,6 +64,8 @@ class Session(Connection):
         self.abandon()
         self._helo, self._protocol = as_name(hostname), protocol
         self._origin = (("ADDR", self.peer.address), ("PROTO", protocol), ("HELO", self._helo))
+        if not self.peer.trusted:
+            self._origin += (("SOURCE", "REMOTE"),)  # or Postfix would complete its headers with local domains
 
     def _offer(self) -> None:
         lines = [self.hostname, *self.route.extensions]
@@ -133,7 +135,7 @@ class Session(Connection):
         if draft.accepted >= route.config.limits.recipients:
             raise Refusal(452, "4.5.3 Too many recipients; send the rest separately", Cause.RECIPIENTS)
         if not route.serves(recipient.written):
-            raise Refusal(550, "5.7.1 Relaying denied: that address is not served here", Cause.ACCESS)
+            raise Refusal(550, f"5.7.1 Relaying denied: <{recipient.address}> is not served here", Cause.ACCESS)
         if report_address := route.report_address(recipient.written):
             draft.reports[draft.accepted] = report_address
         elif refusal := await draft.onward.check(recipient):
@@ -159,6 +161,7 @@ class Session(Connection):
                 raise Refusal(*CLIENT_GONE)
             result = await self._handle(self._incoming(message_id, draft, content))
         except Refusal as refusal:
+            self.log_refusal(refusal.reply)
             result = Result(refusal.reply, [refusal.reply] * len(draft.recipients))
         finally:
             self.abandon()

@@ -161,7 +161,7 @@ class Sink:
 
     def __init__(self, lmtp=False, path=None, extensions=EXTENSIONS, tls=None, port=0):
         self.lmtp, self.extensions, self.script = lmtp, list(extensions), {}
-        self.received, self.commands, self.open, self.connections, self.most_open = [], [], set(), 0, 0
+        self.received, self.commands, self.open, self.connections = [], [], set(), 0
         self.tls = tls and ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         if tls:
             self.tls.load_cert_chain(*tls)
@@ -214,7 +214,6 @@ class _Dialogue(socketserver.BaseRequestHandler):
         with contextlib.suppress(OSError):  # clients that vanish are part of the tests
             self.answer(b"greeting", b"220 sink.example.org ready")
             while (line := self.lines.readline()) and not line.startswith(b"QUIT"):
-                self.sink.most_open = max(self.sink.most_open, len(self.sink.open))
                 self.obey(line.removesuffix(b"\r\n"))
             self.request.sendall(b"221 2.0.0 Bye\r\n")
         self.sink.open.discard(self)
