@@ -2,7 +2,7 @@
 
 EXECUTABLE_ATTACHMENT:
   description: an attachment is a program, a script, a shortcut or a disk image
-  attachment: '\.(exe|scr|pif|com|bat|cmd|msi|cpl|hta|jse|vbs|vbe|wsf|lnk|chm|xll|iso|vhdx?)[\s.]*$'
+  attachment: '\.(exe|scr|pif|bat|cmd|msi|cpl|hta|jse|vbs|vbe|wsf|lnk|chm|xll|iso|vhdx?)[\s.]*$'
   points: 3
 
 # The conditions of the rest are built in.

@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Two texts of similarity J share none of their first n hashes with probability (1 - J) ** n at most.
-INDEXED = 6
+INDEXED = 8
+_RARE = 2
+_LOW_BITS = 2**21 - 1
 _MAX_CHARACTERS = 8000
 _RUN = 12
 
@@ -55,21 +57,29 @@ def similarity(one: Sequence[int], other: Sequence[int]) -> float:
 
 
 class SketchIndex:
-    """Finds the rows of a table of hashes that hold any of a few given ones, in 8 bytes a hash."""
+    """Finds the rows of a table of hashes that have something in common with a few given ones, in 8 bytes a hash."""
 
     def __init__(self, rows: NDArray[np.uint32]) -> None:
         numbers = np.arange(len(rows), dtype=np.uint64)[:, None]
-        self._entries = np.sort((rows.astype(np.uint64) << np.uint64(32) | numbers).ravel()).data
+        entries = np.sort((rows.astype(np.uint64) << np.uint64(32) | numbers).ravel())
+        self._hashes = (entries >> np.uint64(32)).astype(np.uint32).data
+        self._rows = entries.astype(np.uint32).data
         # Most hashes are in no row, and this says so without a search.
-        present = np.zeros(1 << 20, np.bool_)
-        present[rows & 0xFFFFF] = True
+        present = np.zeros(_LOW_BITS + 1, np.bool_)
+        present[rows & _LOW_BITS] = True
         self._present = present.data
 
     def rows_with(self, hashes: Sequence[int]) -> set[int]:
+        """The rows that hold a rare one of the hashes, or two common ones: one alone is a stock phrase."""
         found: set[int] = set()
+        once: set[int] = set()
         for value in hashes:
-            if self._present[value & 0xFFFFF]:
-                start = bisect_left(self._entries, value << 32)
-                end = bisect_left(self._entries, value + 1 << 32, start)
-                found.update([entry & 0xFFFFFFFF for entry in self._entries[start:end]])
+            if self._present[value & _LOW_BITS]:
+                start = bisect_left(self._hashes, value)
+                rows = self._rows[start : bisect_right(self._hashes, value, start)]
+                if len(rows) <= _RARE:
+                    found.update(rows)
+                else:
+                    found |= once.intersection(rows)
+                    once.update(rows)
         return found

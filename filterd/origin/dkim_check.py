@@ -24,6 +24,7 @@ _CHUNK = 256 * 1024
 _SIGNATURE = re.compile(rb"^dkim-signature:(.*\n(?:[ \t].*\n)*+)", re.IGNORECASE | re.MULTILINE)
 # dkimpy's patterns take quadratic time on long runs of white space.
 _OUTSIZE = re.compile(rb"\s{64}|\A.{8000}", re.DOTALL)
+_SINGLE_HEADERS = (b"from", b"subject", b"reply-to", b"content-type")
 _SILENT = logging.Logger("dkim", logging.CRITICAL)
 
 
@@ -73,6 +74,8 @@ def _outcome(head: bytes, position: int, key: bytes, hash_of_body: Callable[[boo
     # RFC 8301 retires SHA-1, and a signature that leaves From open says nothing about the author.
     if tags[b"a"] == b"rsa-sha1" or b"from" not in signed or len(signed) > _MAX_SIGNED_HEADERS or _is_outsize(key):
         return "policy"
+    # A second copy, put above the signed one, is what a mail client may show (RFC 6376, 8.15).
+    signed += [name for name in _SINGLE_HEADERS if name in signed]
     claimed = base64.b64decode(tags.pop(b"bh"))  # without it, dkimpy leaves the body alone
     if not verifier.verify_sig(tags, signed, headers[position], lambda name, timeout: key):
         return "fail"

@@ -107,10 +107,9 @@ def _comment_end(value: str, start: int) -> int:
 
 
 def _result(words: list[str]) -> Result | None:
-    pairs = [(words[at - 1], words[at + 1]) for at in range(1, len(words) - 1) if words[at] == "="]
-    if not pairs or words[1] != "=":
+    if len(words) < 3 or words[1] != "=":
         return None
-    (method, outcome), *rest = pairs
-    properties = {name: value.replace('"', "") for name, value in rest}
-    # A property given twice means that text from the sender was copied in unquoted.
-    return Result(method.partition("/")[0], outcome, properties) if len(properties) == len(rest) else None
+    properties = {name: value.replace('"', "") for name, value in zip(words[3::3], words[5::3], strict=False)}
+    # A stray word or a repeated property means that text from the sender was copied in unquoted.
+    sound = len(words) == 3 + 3 * len(properties) and set(words[1::3]) == {"="}
+    return Result(words[0].partition("/")[0], words[2], properties if sound else {})

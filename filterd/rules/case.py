@@ -7,6 +7,8 @@ from filterd.mail import Envelope, Message, Proof
 from filterd.mail.domains import ascii_host, registered_domain
 from filterd.rules.phone import find_numbers
 
+_LIST_HEADERS = ("list-id", "list-post", "mailing-list", "x-mailing-list", "mail-followup-to", "x-beenthere")
+
 
 class Case(NamedTuple):
     message: Message
@@ -50,6 +52,10 @@ def domain_of(address: str) -> str:
 def is_refuted(message: Message, proof: Proof) -> bool:
     """Whether From is not to be believed. With two From headers, a verifier and a reader may each see another."""
     return proof.dmarc_failed or len(message.headers.get("from", ())) != 1
+
+
+def has_list_headers(message: Message) -> bool:
+    return any(name in message.headers for name in _LIST_HEADERS)
 
 
 def is_bounce(message: Message) -> bool:

@@ -2,13 +2,14 @@
 
 from filterd.config.shipped import SHIPPED_RULES
 from filterd.mail.domains import is_freemail, registered_domain
-from filterd.rules.case import Case
+from filterd.rules.case import Case, has_list_headers
 from filterd.rules.evidence import Hit
 from filterd.rules.facts import Facts
 
 NAMES = ("LEARNED_DOMAIN", "SPAM_PHONE")
 _MIN_REPORTS = 3
-_SENDER_POINTS, _LINK_POINTS, _PHONE_POINTS = 3.0, 2.0, 4.0
+_DOMAIN_POINTS = {"from": 3.0, "link": 2.0}
+_PHONE_POINTS = 4.0
 _MAX_DOMAINS = 20
 _NEVER = (0, 0)
 _SHARED = frozenset(
@@ -26,31 +27,47 @@ def has_sent_ham(domain: str, facts: Facts) -> bool:
 
 def counted_keys(case: Case, own_domains: frozenset[str]) -> tuple[str, ...]:
     """What one labelled message counts towards. Any appearance can clear a domain; few can accuse it."""
-    linked = list(dict.fromkeys(case.link_hosts.values()))
-    seen = (case.author_domain, registered_domain(case.message.reply_to.domain), *linked[:_MAX_DOMAINS])
-    keys = [("seen", domain) for domain in dict.fromkeys(seen)]
+    targets = _targets(case)
+    keys = [("seen", domain) for domain in (case.author_domain, *targets)]
     if case.proven:
         keys.append(("from", case.author_domain))
-    # Spam also links to the firms it poses as. Only a lone link is surely where it wants the reader to go.
-    if len(linked) == 1 and (case.proven or linked[0] != case.author_domain):
-        keys.append(("link", linked[0]))
+    # Spam also links to the firms it poses as, and lists add links of their own.
+    # Only a lone target is surely where the spammer wants the reader to go.
+    if len(targets) == 1 and not _may_be_borrowed(case, targets[0]) and not has_list_headers(case.message):
+        keys.append(("link", targets[0]))
     domains = [f"{kind}:{name}" for kind, name in keys if name and name not in own_domains and not is_shared(name)]
-    return (*domains, *dict.fromkeys(map(_phone_key, case.numbers)))
+    return tuple(dict.fromkeys([*domains, *map(_phone_key, case.numbers)]))
 
 
 def learned_domain(case: Case, facts: Facts, own_domains: frozenset[str]) -> Hit | None:
-    suspects = [("from", case.author_domain, _SENDER_POINTS)] if case.proven else []
-    suspects += [
-        ("link", domain, _LINK_POINTS) for domain in list(dict.fromkeys(case.link_hosts.values()))[:_MAX_DOMAINS]
-    ]
-    for kind, domain, points in suspects:
-        spam, ham = facts.counts.get(f"{kind}:{domain}") or _NEVER
-        if spam < _MIN_REPORTS or ham or domain in own_domains or is_shared(domain):
-            continue
-        if (facts.counts.get(f"seen:{domain}") or _NEVER)[1] or (kind == "link" and _is_blameless(case, facts)):
-            continue
-        return Hit("LEARNED_DOMAIN", f"{domain} was in {spam} spam reports and in no ham", points)
+    if case.proven and (hit := _accusation("from", case.author_domain, facts, own_domains)):
+        return hit
+    for domain in _targets(case):
+        hit = _accusation("link", domain, facts, own_domains)
+        if hit and not _may_be_borrowed(case, domain) and not _is_blameless(case, facts):
+            return hit
     return None
+
+
+def _accusation(kind: str, domain: str, facts: Facts, own_domains: frozenset[str]) -> Hit | None:
+    spam = (facts.counts.get(f"{kind}:{domain}") or _NEVER)[0]
+    if spam < _MIN_REPORTS or domain in own_domains or is_shared(domain):
+        return None
+    if (facts.counts.get(f"seen:{domain}") or _NEVER)[1]:
+        return None
+    return Hit("LEARNED_DOMAIN", f"{domain} was in {spam} spam reports and in no ham", _DOMAIN_POINTS[kind])
+
+
+def _targets(case: Case) -> list[str]:
+    """The domains of Reply-To and of the links."""
+    domains = list(case.link_hosts.values())
+    if reply_to := case.message.reply_to.domain:
+        domains.insert(0, registered_domain(reply_to))
+    return list(dict.fromkeys(domains))[:_MAX_DOMAINS]
+
+
+def _may_be_borrowed(case: Case, domain: str) -> bool:
+    return domain == case.author_domain and not case.proven
 
 
 def learned_phone(case: Case, facts: Facts) -> Hit | None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from filterd.config import Config
 from filterd.mail import Envelope, Message, Proof
 from filterd.mail.domains import registered_domain
-from filterd.rules.case import domain_of, is_bounce, open_case, user_key
+from filterd.rules.case import domain_of, has_list_headers, is_bounce, open_case, user_key
 from filterd.rules.learned import counted_keys
 from filterd.rules.reports import remember
-from filterd.rules.whitelist import THREAD_SECONDS, has_list_headers, message_ids, sender_key, sent_key
+from filterd.rules.whitelist import THREAD_SECONDS, message_ids, sender_key, sent_key
 
 __all__ = ["THREAD_SECONDS", "Correspondence", "Trace", "correspondence", "sender_key", "trace", "user_key"]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import re2
-from pydantic import Field, PlainValidator
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from filterd.config.values import AnyCase, Section
 from filterd.rules.case import Case
@@ -25,11 +25,18 @@ def _compile(pattern: Any) -> Any:
         raise ValueError(f"{cause}; use RE2 syntax, which has no look-around or back-references") from None
 
 
+def _by_name(given: Any) -> Any:
+    if not isinstance(given, dict):
+        raise ValueError("write the header's name and its pattern, such as {Subject: 'invoice'}")
+    return given
+
+
 Pattern = Annotated[Any, PlainValidator(_compile)]
+HeaderName = Annotated[str, AnyCase, Field(pattern=r"^[!-9;-~]+$")]
 
 
 class RuleSpec(Section):
-    header: dict[Annotated[str, AnyCase, Field(pattern=r"^[!-9;-~]+$")], Pattern] = Field(default_factory=dict)
+    header: Annotated[dict[HeaderName, Pattern], BeforeValidator(_by_name)] = Field(default_factory=dict)
     body: Pattern | None = None
     link: Pattern | None = None
     attachment: Pattern | None = None
@@ -46,7 +53,7 @@ class WrittenRule:
 
     def __init__(self, name: str, spec: RuleSpec) -> None:
         self.name = name
-        self._spec = spec
+        self.spec = spec
         self._sign = SIGNS.get(name)
         # In order of cost, since the first that fails ends the search.
         parts = [
@@ -57,23 +64,23 @@ class WrittenRule:
         ]
         self._patterns = [(part, pattern) for part, pattern in parts if pattern is not None]
         if not (self._sign or self._patterns):
-            raise ValueError("it has nothing to match; add header, body, link or attachment")
+            raise ValueError("it has nothing to match; add header, body, link or attachment, or name a shipped rule")
         if spec.points is not None and spec.decide:
             raise ValueError("it has both points and decide; keep one")
         if spec.points is None and not (spec.decide or spec.log_only):
             raise ValueError("it has no effect; add points, decide or log_only")
 
-    def apply(self, case: Case, own_domains: frozenset[str]) -> Hit | None:
+    def apply(self, case: Case, own_domains: frozenset[str], texts: dict[str, list[bytes]]) -> Hit | None:
+        """`texts` keeps the parts of this message that earlier rules have prepared."""
         found = ""
         if self._sign and not (found := self._sign(case, own_domains)):
             return None
         for part, pattern in self._patterns:
-            for text in _texts(case, part):
-                if pattern.search(text.encode(errors="replace")):
-                    break
-            else:
+            if part not in texts:
+                texts[part] = [text.encode(errors="replace") for text in _texts(case, part)]
+            if not any(map(pattern.search, texts[part])):
                 return None
-        spec = self._spec
+        spec = self.spec
         if spec.proven not in (None, case.proven):
             return None
         # Never the matched text: reasons are logged and stored, and bodies must not be.

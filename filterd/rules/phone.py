@@ -9,7 +9,7 @@ import re2
 
 _MAX_CANDIDATES = 300
 _MAX_NUMBERS = 20
-_LONGEST_CANDIDATE = 400
+_LONGEST_CANDIDATE = 200  # bytes
 
 # RE2 skims the text for digits close together; only those places get a closer look.
 _GAP = r"[-.()\[\]/_*~ \p{Zs}\p{Pd}\p{Cf}−．（）]{0,3}"

@@ -46,7 +46,8 @@ class RuleSet:
         """Every hit, in order of rank: the first that decides is the one that counts."""
         own = _own_domains(self.config.domains, case.users)
         listing = listed.spam_domain(case, self.spam_list, self.allow_list)
-        hits = [rule.apply(case, own) for rule in self.written]
+        texts: dict[str, list[bytes]] = {}
+        hits = [rule.apply(case, own, texts) for rule in self.written]
         hits += [listed.allowed_sender(case, self.allow_list, self.spam_list), listing]
         memory = known.known_message(case, facts)
         if not listing:

@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 from filterd.mail import Link
 from filterd.mail.domains import ascii_host, registered_domain
-from filterd.rules.case import Case
-from filterd.rules.whitelist import has_list_headers
+from filterd.rules.case import Case, has_list_headers
 
 # From a case and the site's registered domains to what was found, or an empty string.
 Sign = Callable[[Case, frozenset[str]], str]
@@ -38,7 +37,9 @@ def _poses_as_site(case: Case, own_domains: frozenset[str]) -> str:
     name = case.message.author.name
     if not name or case.author_domain in own_domains:
         return ""
-    name = unicodedata.normalize("NFKC", name[:200]).lower()
+    name = name[:200].lower()
+    if not name.isascii():  # full-width letters and invisible characters
+        name = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name)))
     for domain in _DOMAIN_IN_NAME.findall(name) if "." in name else ():
         if (claimed := registered_domain(ascii_host(domain))) in own_domains:
             if case.proven and (_RELAYED_NAME.search(name) or has_list_headers(case.message)):

@@ -3,7 +3,7 @@
 import re
 
 from filterd.mail import Message
-from filterd.rules.case import Case, is_refuted, user_key
+from filterd.rules.case import Case, has_list_headers, is_refuted, user_key
 from filterd.rules.evidence import Hit
 from filterd.rules.facts import Facts
 
@@ -12,7 +12,6 @@ THREAD_SECONDS = 30 * 86400
 _UNPROVEN_POINTS = -0.5
 _MAX_REFERENCES = 20
 _MESSAGE_ID = re.compile(r"<([^<>\s]{1,250})>")
-_LIST_HEADERS = ("list-id", "list-post", "mailing-list", "x-mailing-list", "mail-followup-to")
 
 
 def sender_key(user: str, correspondent: str) -> str:
@@ -25,10 +24,6 @@ def sent_key(user: str, correspondent: str, message_id: str) -> str:
 
 def message_ids(header: str) -> list[str]:
     return _MESSAGE_ID.findall(header)
-
-
-def has_list_headers(message: Message) -> bool:
-    return any(name in message.headers for name in _LIST_HEADERS)
 
 
 def replied_sender(case: Case, facts: Facts, now: float, lifetime: float) -> Hit | None:

@@ -1,0 +1,122 @@
+import pytest
+
+from filterd.config import ConfigError
+from filterd.mail import Proof
+from tests.support.judging import Bench, html, mail, signed_by
+
+RULES = """\
+gift_cards:
+  header: {Subject: 'urgent'}
+  body: 'buy gift cards'
+  points: 2.5
+SHORT_LINK:
+  link: '^https://s\\.example/'
+  decide: Spam
+PRINTER:
+  header: {from: 'scanner@example\\.com'}
+  proven: true
+  decide: ham
+TRIAL:
+  body: 'überweisung'
+  decide: spam
+  log_only: true
+"""
+
+
+def attached(name):
+    return mail("TVo=", extra=f'Content-Type: application/octet-stream; name="{name}"\n')
+
+
+@pytest.mark.parametrize(
+    ("message", "proof", "score", "hits"),
+    [
+        (mail("Buy gift\n  cards", subject="=?utf-8?q?URGENT?="), Proof(), 3.5, ["GIFT_CARDS"]),
+        (mail("Buy gift cards"), Proof(), 1, []),
+        (mail("https://a.example/ https://s.example/x"), Proof(), 5, ["SHORT_LINK"]),
+        (mail(sender="scanner@example.com"), signed_by("example.com"), 0, ["PRINTER"]),
+        (mail(sender="scanner@example.com"), Proof(), 1, []),
+        (mail("ÜBERWEISUNG", extra="Content-Type: text/plain; charset=utf-8\n"), Proof(), 1, ["TRIAL"]),
+    ],
+)
+def test_the_operators_rules(tmp_path, message, proof, score, hits):
+    bench = Bench(tmp_path, {"local.yaml": "\ufeff" + RULES.replace("\n", "\r\n")})
+    assert (bench.judge(message, proof, model=1).score, bench.hits(message, proof)) == (score, hits)
+    assert set(hits) <= set(bench.rules.names)
+
+
+def test_a_pattern_that_would_backtrack_for_ever_finishes(tmp_path):
+    bench = Bench(tmp_path, {"a.yaml": "SLOW: {body: '(a+)+$', points: 1}"})
+    assert bench.hits(mail("a" * 100_000 + "!")) == []
+
+
+@pytest.mark.parametrize(("change", "score"), [("points: 4", 4), ("decide: spam", 5), ("log_only: true", 0)])
+def test_a_shipped_rule_can_be_changed(tmp_path, change, score):
+    bench = Bench(tmp_path, {"a.yml": f"EXECUTABLE_ATTACHMENT:\n  {change}\n"})
+    assert bench.judge(attached("a.exe")).score == score
+
+
+def test_a_shipped_rule_can_be_switched_off(tmp_path):
+    bench = Bench(tmp_path, {"a.yaml": "EXECUTABLE_ATTACHMENT: {enabled: false}"})
+    assert bench.hits(attached("a.exe")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("BAD:\n  points: 1\n  body: '(a'\n", "line 5: BAD: body: .*missing \\)"),
+        ("BAD:\n  points: 1\n  header:\n    To: a\n    Subject: '(?<=a)b'\n", "line 7: BAD: header.Subject: .*RE2"),
+        ("BAD:\n  body: a\n  ponts: 1\n", "line 5: BAD: ponts: .*nearest valid one is points"),
+        ("BAD:\n  body: a\n  points: many\n", "line 5: BAD: points"),
+        ("BAD:\n  header: 'Subject: a'\n  points: 1\n", "line 4: BAD: header: .*{Subject: "),
+        ("BAD:\n  body: a\n", "line 3: BAD: it has no effect"),
+        ("BAD:\n  points: 1\n", "line 3: BAD: it has nothing to match"),
+        ("BAD: {body: a, points: 1, decide: ham}\n", "line 3: BAD: it has both"),
+        ("BAYES_LIKE: {body: a, points: 1}\n", 'line 3: BAYES_LIKE: .*"yes"'),
+        ("KNOWN_SPAM: {body: a, points: 1}\n", "line 3: KNOWN_SPAM: .*built-in"),
+        ("A, B: {body: a, points: 1}\n", "line 3: A, B: name it"),
+        ("OTHER: {body: a, points: 1}\n", "line 3: OTHER: it is also in a.yaml"),
+        ("good: {body: a, points: 1}\n", "line 3: good is set twice"),
+        ('BAD:\n  body: "\\d"\n', "line 4: "),
+    ],
+)
+def test_a_bad_rule_is_named_with_its_file_and_line(tmp_path, text, complaint):
+    files = {"a.yaml": "OTHER: {body: a, points: 1}", "b.yaml": f"# ours\nGOOD: {{body: a, points: 1}}\n{text}"}
+    with pytest.raises(ConfigError, match=f"b.yaml, {complaint}"):
+        Bench(tmp_path, files)
+
+
+def link(text, url):
+    return html(f'<a href="{url}">{text}</a>')
+
+
+@pytest.mark.parametrize(
+    ("message", "hits"),
+    [
+        (attached("Invoice.PDF.exe"), ["EXECUTABLE_ATTACHMENT"]),
+        (attached("run.scr. "), ["EXECUTABLE_ATTACHMENT"]),
+        (attached("a.exe.txt"), []),
+        (attached("Mail from example.com"), []),
+        (link("https://www.bank.example/login", "https://evil.example/"), ["DECEPTIVE_LINK"]),
+        (link(" <b>example.com</b> ", "https://example.com.example.net/"), ["DECEPTIVE_LINK"]),
+        (link("www.bank.example", "https://login.bank.example/"), []),
+        (link("www.bank.example", "https://clicks.example/" + "x" * 80), []),
+        (link("README.md", "https://code.example/"), []),
+        (mail(sender='"Example.org Helpdesk" <a@evil.example>'), ["POSES_AS_SITE"]),
+        (mail(sender='"boss@exam\u200bple.org" <a@evil.example>'), ["POSES_AS_SITE"]),
+        (mail(sender='"example.org via IT" <a@evil.example>'), ["POSES_AS_SITE"]),
+        (mail(sender='"example.org" <a@it.example.org>'), []),
+        (mail(sender='"my-example.org" <a@example.net>'), []),
+    ],
+)
+def test_the_shipped_rules(tmp_path, message, hits):
+    assert Bench(tmp_path, domains=["example.org"]).hits(message, to=[]) == hits
+
+
+def test_dns_listings_are_evidence_but_not_against_the_site(tmp_path):
+    bench = Bench(tmp_path)
+    proof = Proof(address_listings=("bl.example",), domain_listings=(("pills.example", "dbl.example"),))
+    assert [reason[:2] for reason in bench.judge(mail(), proof).reasons[1:]] == [
+        ("DNS_LISTED_ADDRESS", 4),
+        ("DNS_LISTED_DOMAIN", 4),
+    ]
+    assert bench.hits(mail(), Proof(domain_listings=(("example.org", "dbl.example"),))) == []

@@ -1,0 +1,75 @@
+"""A judge with a model of fixed opinion, and facts taught the way that the store teaches them."""
+
+import random
+from itertools import count
+from types import SimpleNamespace
+
+from filterd.config import parse_config
+from filterd.judge import Judge
+from filterd.mail import Envelope, Proof, parse
+from filterd.rules import load_rules
+from filterd.rules.facts import Facts
+from filterd.rules.lessons import correspondence, sender_key, trace
+
+NOW, DAY = 1_800_000_000.0, 86400
+USER, STRANGER = "user@example.org", "stranger@example.net"
+UNPROVEN = Proof()
+
+
+def mail(body="See you at ten.", sender=STRANGER, extra="", subject="Hello", to=USER):
+    return parse(f"{extra}From: {sender}\nTo: {to}\nSubject: {subject}\n\n{body}\n".encode())
+
+
+def html(body, **named):
+    return mail(body, **named | {"extra": named.get("extra", "") + "Content-Type: text/html; charset=utf-8\n"})
+
+
+def prose(seed, words=120):
+    """Text that shares nothing with that of another seed."""
+    chance = random.Random(seed)
+    return " ".join("".join(chance.choices("abcdefghilmnoprstu", k=chance.randint(3, 8))) for _ in range(words))
+
+
+def signed_by(*domains):
+    return Proof(dkim_domains=frozenset(domains))
+
+
+def names(verdict):
+    return [reason.name for reason in verdict.reasons[1:]]
+
+
+class Bench:
+    def __init__(self, folder, files=None, **settings):
+        self.folder = folder / "rules"
+        self.folder.mkdir(exist_ok=True)
+        for name, content in (files or {}).items():
+            (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.config = parse_config({"rules_dir": "rules", **settings}, folder)
+        self.rules = load_rules(self.config)
+        self.facts = Facts({}, {}, {})
+        self._clock = count()
+
+    def judge(self, message, proof=UNPROVEN, *, model=0.0, to=(USER,), sender=STRANGER, now=NOW):
+        opinion = SimpleNamespace(points=model, detail="")
+        fixed = SimpleNamespace(version="fixed", rule_points={"PHONE_NUMBER": 0.5}, assess=lambda *_, **__: opinion)
+        judge = Judge(self.config, self.rules, fixed, self.facts)
+        return judge.judge(message, Envelope(sender, tuple(to)), proof, now=now)
+
+    def hits(self, *given, **named):
+        return names(self.judge(*given, **named))
+
+    def label(self, message, proof=UNPROVEN, *, spam=True, user="", times=1):
+        taught = trace(message, proof, self.config, user)
+        for _ in range(times):
+            when = next(self._clock)
+            self.facts.reports.put(str(when), user, spam, when, taught.blob)
+            for key in taught.counted:
+                before = self.facts.counts.get(key, (0, 0))
+                self.facts.counts[key] = (before[0] + spam, before[1] + (not spam))
+        return str(when)
+
+    def send(self, to, user=USER, message_id="<k3x9@example.org>", when=NOW, **named):
+        message = mail(sender=user, to=", ".join(to), extra=f"Message-ID: {message_id}\n", **named)
+        taught = correspondence(message, Envelope(user, tuple(to)), self.config)
+        self.facts.senders.update({sender_key(*pair): when for pair in taught.pairs})
+        self.facts.sent.update(dict.fromkeys(taught.sent, when))
