@@ -38,16 +38,19 @@ def command(
         click.echo(f"Forgot {forget(database, (item.data for item in items), user or '')} messages.")
         return
     skipped: list[str] = []
-    labelled = ((item.data, spam) for item in items) if spam or ham else _own_labels(items, skipped)
+    labelled = _labelled(items, spam if spam or ham else None, skipped)
     tally = learn(database, config, labelled, Via.COMMAND, user or "")
+    why, remedy = ("in other folders", "name its folder") if spam or ham else ("without a label", "say --spam or --ham")
     if skipped and not (tally.spam or tally.ham or tally.known):
-        raise click.UsageError(f"{skipped[0]} carries no label; say --spam or --ham")
-    click.echo(tally.describe(config) + (f" Skipped {len(skipped)} without a label." if skipped else ""))
+        raise click.UsageError(f"found only mail {why}, such as {skipped[0]}; {remedy}")
+    click.echo(tally.describe(config) + (f" Skipped {len(skipped)} {why}." if skipped else ""))
 
 
-def _own_labels(items: Iterable[Item], skipped: list[str]) -> Iterator[tuple[bytes, bool]]:
+def _labelled(items: Iterable[Item], flag: bool | None, skipped: list[str]) -> Iterator[tuple[bytes, bool]]:
     for item in items:
-        if item.spam is None:
+        # A flag speaks for the folder that was named: --ham on a Maildir must not reach its .Junk.
+        spam = item.spam if flag is None else None if item.in_subfolder else flag
+        if spam is None:
             skipped.append(item.name)
         else:
-            yield item.data, item.spam
+            yield item.data, spam
