@@ -1,0 +1,87 @@
+# promtool test rules alerts.test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 2m
+
+tests:
+  - name: a node stops answering, and another loses its database
+    interval: 1m
+    input_series:
+      - {series: 'up{job="filterd", instance="a"}', values: 1x10 0x20}
+      - {series: 'filterd_store_up{instance="b"}', values: 1x10 0x20}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: FilterdDown}
+      - eval_time: 20m
+        alertname: FilterdDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: filterd, instance: a}
+            exp_annotations: {summary: filterd on a does not answer}
+      - {eval_time: 12m, alertname: FilterdStoreDown}
+      - eval_time: 20m
+        alertname: FilterdStoreDown
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: "b cannot read its database; mail flows, but diverted mail is deferred"}
+
+  - name: a dead next hop fires; a busy node's few failures and an idle node's single one do not
+    interval: 1m
+    input_series:
+      - {series: 'filterd_deferrals_total{instance="dead", cause="next_hop_failed"}', values: 0+1x60}
+      - {series: 'filterd_messages_total{instance="dead"}', values: 500x60}
+      - {series: 'filterd_deferrals_total{instance="busy", cause="next_hop_failed"}', values: 0+1x60}
+      - {series: 'filterd_messages_total{instance="busy"}', values: 0+100x60}
+      - {series: 'filterd_deferrals_total{instance="idle", cause="next_hop_failed"}', values: 0x10 1x50}
+      - {series: 'filterd_messages_total{instance="idle"}', values: 0x60}
+    alert_rule_test:
+      - eval_time: 24m
+        alertname: FilterdNextHopFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: dead}
+            exp_annotations: {summary: dead is deferring mail because its next hop fails}
+
+  - name: one judging error fires, and clears
+    interval: 1m
+    input_series:
+      - {series: 'filterd_judging_errors_total{instance="a"}', values: 0x10 1x60}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: FilterdJudgingErrors}
+      - eval_time: 14m
+        alertname: FilterdJudgingErrors
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: a passed mail on unjudged; its log names the messages}
+      - {eval_time: 60m, alertname: FilterdJudgingErrors}
+
+  - name: an old model fires only where there is feedback
+    interval: 4m
+    input_series:
+      - {series: 'filterd_model_created_timestamp_seconds{instance="a"}', values: -2505600x1100} # 29 days old at first
+      - {series: 'filterd_samples{instance="a", label="spam"}', values: 500x1100}
+      - {series: 'filterd_model_created_timestamp_seconds{instance="new"}', values: -2505600x1100}
+      - {series: 'filterd_samples{instance="new", label="spam"}', values: 5x1100}
+    alert_rule_test:
+      - {eval_time: 36h, alertname: FilterdModelStale}
+      - eval_time: 50h
+        alertname: FilterdModelStale
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: The model on a is over 30 days old; run filterd retrain and read its reason}
+
+  - name: after eight steady days, spam vanishes and rescues multiply
+    interval: 1h
+    input_series:
+      - {series: 'filterd_messages_total{verdict="ham"}', values: 0+50x220}
+      - {series: 'filterd_messages_total{verdict="spam"}', values: 0+50x192 9600x28}
+      - {series: 'filterd_reported_false_positives_total{instance="a"}', values: 0+0.2x192 40+2x28}
+    alert_rule_test:
+      - {eval_time: 192h, alertname: FilterdSpamShareShifted}
+      - eval_time: 216h
+        alertname: FilterdSpamShareShifted
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: The share of spam is over 25 points away from last week's}
+      - {eval_time: 192h, alertname: FilterdFalsePositivesRising}
+      - eval_time: 216h
+        alertname: FilterdFalsePositivesRising
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: Users are rescuing three times as much mail as usual; consider filterd model rollback}

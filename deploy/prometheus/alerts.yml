@@ -1,0 +1,67 @@
+groups:
+  - name: filterd
+    rules:
+      - alert: FilterdDown
+        expr: up{job="filterd"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "filterd on {{ $labels.instance }} does not answer"
+
+      - alert: FilterdNextHopFailing
+        # Against the mail that got through, so that one lost connection on a busy node is no alarm.
+        expr: |
+          sum by (instance) (increase(filterd_deferrals_total{cause="next_hop_failed"}[15m]))
+            > 0.25 * sum by (instance) (increase(filterd_messages_total[15m]))
+        for: 16m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is deferring mail because its next hop fails"
+
+      - alert: FilterdJudgingErrors
+        expr: increase(filterd_judging_errors_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} passed mail on unjudged; its log names the messages"
+
+      - alert: FilterdStoreDown
+        expr: filterd_store_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read its database; mail flows, but diverted mail is deferred"
+
+      - alert: FilterdModelStale
+        # A site that has gathered no feedback has nothing to retrain on.
+        expr: |
+          time() - filterd_model_created_timestamp_seconds > 30 * 86400
+            and on (instance) min by (instance) (filterd_samples) >= 100
+        for: 1d
+        labels: {severity: warning}
+        annotations:
+          summary: "The model on {{ $labels.instance }} is over 30 days old; run filterd retrain and read its reason"
+
+      - alert: FilterdSpamShareShifted
+        # Whole days, since the share of spam is always higher at night.
+        expr: |
+          abs(
+              sum(increase(filterd_messages_total{verdict="spam"}[1d]))
+            / sum(increase(filterd_messages_total{verdict=~"spam|ham"}[1d]))
+            - sum(increase(filterd_messages_total{verdict="spam"}[7d] offset 1d))
+            / sum(increase(filterd_messages_total{verdict=~"spam|ham"}[7d] offset 1d))
+          ) > 0.25
+            and sum(increase(filterd_messages_total{verdict=~"spam|ham"}[1d])) >= 100
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The share of spam is over 25 points away from last week's"
+
+      - alert: FilterdFalsePositivesRising
+        # Every node exports the whole site's reports, hence max.
+        expr: |
+          max(increase(filterd_reported_false_positives_total[1d])) >= 3
+            unless max(increase(filterd_reported_false_positives_total[1d]))
+              <= 3 * max(increase(filterd_reported_false_positives_total[7d] offset 1d)) / 7
+        labels: {severity: warning}
+        annotations:
+          summary: "Users are rescuing three times as much mail as usual; consider filterd model rollback"
