@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
+import aiosmtpd.proxy_protocol
 import aiosmtpd.smtp
 from aiosmtpd.proxy_protocol import V2_CMD, get_proxy
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("filterd.smtp")
 # aiosmtpd logs whatever a client types, and prepares each command for the log twice even when nothing is logged.
-aiosmtpd.smtp.log.disabled = True
+aiosmtpd.smtp.log.disabled = aiosmtpd.proxy_protocol.log.disabled = True
 aiosmtpd.smtp.sanitized_log = lambda func, msg, *args: None
 
 INTERNAL_ERROR = Reply(451, "4.3.0 Internal error; try again later", Cause.INTERNAL)
@@ -147,7 +148,7 @@ class Connection(aiosmtpd.smtp.SMTP):
     async def _proxied_peer(self) -> Peer:
         header = await get_proxy(self._reader)
         if not header:
-            raise Refusal(421, "4.5.0 This listener expects a PROXY header")
+            raise Refusal(421, "4.5.0 This listener expects a PROXY header", Cause.ACCESS)
         # A client that the proxy does not name must not inherit the proxy's trust.
         if header.command == V2_CMD.LOCAL or not hasattr(header.src_addr, "packed"):
             return UNKNOWN_PEER
