@@ -6,7 +6,8 @@ from itertools import islice
 from filterd.rules.case import Case, is_bounce, is_refuted
 from filterd.rules.evidence import Hit
 from filterd.rules.facts import Facts
-from filterd.rules.learned import has_sent_ham, is_shared
+from filterd.rules.learned import has_sent_ham
+from filterd.rules.providers import is_shared
 from filterd.rules.reports import Report, Wording, mentions
 
 NAMES = ("KNOWN_SPAM", "KNOWN_HAM", "COPY_REPORTED")
@@ -19,7 +20,7 @@ _MAX_COMPARISONS, _MAX_HAM_COMPARISONS = 200, 5
 
 
 def known_message(case: Case, facts: Facts) -> Hit | None:
-    if not facts.reports or not (wording := Wording(case.message.text)).whole:
+    if not facts.reports or not (wording := Wording(case)).whole:
         return None
     candidates = facts.reports.candidates(wording, case.message.author.address)
     if not candidates or is_bounce(case.message):  # a wanted bounce and backscatter are one template

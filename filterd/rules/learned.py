@@ -1,10 +1,10 @@
 """Domains and telephone numbers that feedback has seen in spam and never in ham."""
 
-from filterd.config.shipped import SHIPPED_RULES
-from filterd.mail.domains import is_freemail, registered_domain
+from filterd.mail.domains import registered_domain
 from filterd.rules.case import Case, has_list_headers
 from filterd.rules.evidence import Hit
 from filterd.rules.facts import Facts
+from filterd.rules.providers import is_shared
 
 NAMES = ("LEARNED_DOMAIN", "SPAM_PHONE")
 _MIN_REPORTS = 3
@@ -12,13 +12,6 @@ _DOMAIN_POINTS = {"from": 3.0, "link": 2.0}
 _PHONE_POINTS = 4.0
 _MAX_DOMAINS = 20
 _NEVER = (0, 0)
-_SHARED = frozenset(
-    line for line in (SHIPPED_RULES / "shared-providers.txt").read_text().splitlines() if not line.startswith("#")
-)
-
-
-def is_shared(domain: str) -> bool:
-    return domain in _SHARED or is_freemail(domain)
 
 
 def has_sent_ham(domain: str, facts: Facts) -> bool:

@@ -1,5 +1,6 @@
 """Rules written in YAML: their schema, and how they match."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -12,6 +13,11 @@ from filterd.rules.evidence import Decision, Hit
 from filterd.rules.signs import SIGNS
 
 
+def _comparable(text: str) -> bytes:
+    """An accent can be encoded in two ways, and a pasted space may be a no-break one."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").encode(errors="replace")
+
+
 def _compile(pattern: Any) -> Any:
     if not isinstance(pattern, str) or not pattern:
         raise ValueError("write a pattern, in single quotes")
@@ -19,7 +25,7 @@ def _compile(pattern: Any) -> Any:
     options.case_sensitive = options.log_errors = False
     options.never_capture = True
     try:
-        return re2.compile(pattern.encode(), options)
+        return re2.compile(_comparable(pattern), options)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")
         raise ValueError(f"{cause}; use RE2 syntax, which has no look-around or back-references") from None
@@ -77,7 +83,7 @@ class WrittenRule:
             return None
         for part, pattern in self._patterns:
             if part not in texts:
-                texts[part] = [text.encode(errors="replace") for text in _texts(case, part)]
+                texts[part] = list(map(_comparable, _texts(case, part)))
             if not any(map(pattern.search, texts[part])):
                 return None
         spec = self.spec

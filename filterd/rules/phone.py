@@ -12,9 +12,11 @@ _MAX_NUMBERS = 20
 _LONGEST_CANDIDATE = 200  # bytes
 
 # RE2 skims the text for digits close together; only those places get a closer look.
-_GAP = r"[-.()\[\]/_*~ \p{Zs}\p{Pd}\p{Cf}−．（）]{0,3}"
+# The ranges are spelt out, since whole Unicode classes take 20 ms to compile.
+_DIGITS = "0-9\u0660-\u0669\u06f0-\u06f9\uff10-\uff19\U0001d7ce-\U0001d7ff"
+_GAP = "[-.()\\[\\]/_*~ \xa0\xad\u2000-\u2015\u202f\u2060\u2212\u3000\ufeff\uff08\uff09\uff0d\uff0e]{0,3}"
 _CANDIDATE = re2.compile(
-    rf"O?\p{{Nd}}(?:{_GAP}[\p{{Nd}}OoIl]){{8,}}".encode()
+    f"O?[{_DIGITS}](?:{_GAP}[{_DIGITS}OoIl]){{8,}}".encode()
     + rb"|1[-. ]8(?:00|33|44|55|66|77|88)[-. ][0-9A-Z][-0-9A-Z]{6,10}"
 )
 _VANITY = re.compile(r"1[-. ]8\d\d[-. ](?=.*[A-HJ-NP-Z])[-0-9A-Z]+")

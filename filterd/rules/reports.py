@@ -2,7 +2,7 @@
 
 import struct
 from functools import lru_cache
-from hashlib import blake2b
+from hashlib import blake2b, shake_128
 from operator import attrgetter
 from sys import intern
 from typing import NamedTuple
@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from filterd.model.similarity import INDEXED, SketchIndex, own_letters, similarity, sketch
-from filterd.rules.case import Case, user_key
+from filterd.rules.case import Case, has_list_headers, user_key
+from filterd.rules.providers import is_shared
 
 _VERSION = 1
 _WHOLE_SIZE, _OPENING_SIZE = 48, 16
-_OPENING_LETTERS = 120  # also the least that a text must have
+_OPENING_LETTERS = 120  # a text with fewer is short
+_FEWEST_LETTERS = 20
 _SAME_OPENING, _SAME_ANYWAY = 0.3, 0.9
 # A blob is this head (version, whether From was proven, its address, its domain), two sketches, then the mentions.
 _HEAD = struct.Struct("<B?2x8s8s")
@@ -29,16 +31,28 @@ class Wording:
 
     __slots__ = ("_letters", "_opening", "whole")
 
-    def __init__(self, text: str) -> None:
-        self._letters = own_letters(text)
+    def __init__(self, case: Case) -> None:
+        self._letters = own_letters(case.message.text)
         self._opening: list[int] = []
-        self.whole = sketch(self._letters, _WHOLE_SIZE) if len(self._letters) >= _OPENING_LETTERS else []
+        if len(self._letters) >= _OPENING_LETTERS:
+            self.whole = sketch(self._letters, _WHOLE_SIZE)
+        else:
+            self.whole = _exact_sketch(case, self._letters)
 
     @property
     def opening(self) -> list[int]:
         if not self._opening:
             self._opening = sketch(self._letters[:_OPENING_LETTERS], _OPENING_SIZE) or self.whole[:_OPENING_SIZE]
         return self._opening
+
+
+def _exact_sketch(case: Case, letters: bytes) -> list[int]:
+    """A short text is told apart only by where it sends its reader, so all of it must be the same to match."""
+    hosts = [host for host, domain in case.link_hosts.items() if not is_shared(domain)]
+    if not (hosts or case.numbers) or len(letters) < _FEWEST_LETTERS or has_list_headers(case.message):
+        return []
+    parts = [own_letters(case.message.subject), letters, *map(_digest, hosts + case.numbers)]
+    return sorted(_WHOLE.unpack(shake_128(b" ".join(parts)).digest(_WHOLE.size)))
 
 
 @lru_cache(maxsize=1024)
@@ -54,7 +68,7 @@ def mentions(case: Case) -> list[str]:
 
 def remember(case: Case) -> bytes:
     """The blob to store for a labelled message; empty if it has too little text to be recognised."""
-    wording = Wording(case.message.text)
+    wording = Wording(case)
     if not wording.whole:
         return b""
     head = _HEAD.pack(

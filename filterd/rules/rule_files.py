@@ -26,6 +26,7 @@ def read_rules(shipped: Iterable[Path], local: Iterable[Path], reserved: Collect
                 name = str(key).strip().upper()
                 try:
                     _check_name(name, reserved, seen)
+                    _check_filled(given)
                     specs[name] = _over(specs.get(name), RuleSpec.model_validate(given))
                     rules[name] = WrittenRule(name, specs[name])
                 except ValidationError as error:
@@ -55,6 +56,13 @@ def _check_name(name: str, reserved: Collection[str], seen: dict[str, Path]) -> 
         raise ValueError("this name belongs to a built-in rule that has no settings; choose another")
     if name in seen:
         raise ValueError(f"it is also in {seen[name].name}; remove or rename one")
+
+
+def _check_filled(given: Any) -> None:
+    # Passing over an empty condition would make the rule hit more than was meant.
+    for key, value in given.items() if isinstance(given, dict) else ():
+        if value is None:
+            raise ValueError(f"{key} is empty; fill it in (a pattern with # in it needs quotes), or remove it")
 
 
 def _over(shipped: RuleSpec | None, local: RuleSpec) -> RuleSpec:

@@ -119,6 +119,15 @@ def test_short_and_empty_messages_match_nothing(bench, body):
     assert bench.hits(mail(body)) == []
 
 
+def test_a_short_message_with_a_link_matches_only_its_exact_copies(bench):
+    text = "Your parcel 1234 is waiting for you: https://{}"
+    bench.label(mail(text.format("parcels.example/a")))
+    assert bench.hits(mail(text.format("parcels.example/b").replace("1234", "99"), "b@example.com")) == ["KNOWN_SPAM"]
+    assert bench.hits(mail(text.format("post.example/a"))) == []
+    bench.label(shortened := mail(text.format("bit.ly/a")))
+    assert bench.hits(shortened) == []
+
+
 @pytest.mark.parametrize(("separator", "words"), [("\n-- \n", 2), ("\n" + "_" * 40 + "\n", 2), ("\n\n", 18)])
 def test_a_shared_footer_is_not_a_match(bench, separator, words):
     bench.label(mail(prose(2, words) + separator + TEXT))

@@ -44,6 +44,11 @@ def test_the_operators_rules(tmp_path, message, proof, score, hits):
     assert set(hits) <= set(bench.rules.names)
 
 
+def test_a_pasted_pattern_matches_what_it_looks_like(tmp_path):
+    bench = Bench(tmp_path, {"a.yaml": "PASTED: {body: 'cafe\u0301\xa0cr\xe8me', points: 1}"})
+    assert bench.hits(html("Caf\xe9 cre\u0300me")) == ["PASTED"]
+
+
 def test_a_pattern_that_would_backtrack_for_ever_finishes(tmp_path):
     bench = Bench(tmp_path, {"a.yaml": "SLOW: {body: '(a+)+$', points: 1}"})
     assert bench.hits(mail("a" * 100_000 + "!")) == []
@@ -68,6 +73,7 @@ def test_a_shipped_rule_can_be_switched_off(tmp_path):
         ("BAD:\n  body: a\n  ponts: 1\n", "line 5: BAD: ponts: .*nearest valid one is points"),
         ("BAD:\n  body: a\n  points: many\n", "line 5: BAD: points"),
         ("BAD:\n  header: 'Subject: a'\n  points: 1\n", "line 4: BAD: header: .*{Subject: "),
+        ("BAD:\n  body: #a\n  link: a\n  points: 1\n", "line 3: BAD: body is empty"),
         ("BAD:\n  body: a\n", "line 3: BAD: it has no effect"),
         ("BAD:\n  points: 1\n", "line 3: BAD: it has nothing to match"),
         ("BAD: {body: a, points: 1, decide: ham}\n", "line 3: BAD: it has both"),
