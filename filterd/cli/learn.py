@@ -49,7 +49,7 @@ def command(
 def _labelled(items: Iterable[Item], flag: bool | None, skipped: list[str]) -> Iterator[tuple[bytes, bool]]:
     for item in items:
         # A flag speaks for the folder that was named: --ham on a Maildir must not reach its .Junk.
-        spam = item.spam if flag is None else None if item.in_subfolder else flag
+        spam = item.spam if flag is None else None if item.in_subfolder and item.spam != flag else flag
         if spam is None:
             skipped.append(item.name)
         else:

@@ -14,7 +14,8 @@ from filterd.feedback.live import LiveJudge
 from filterd.judge import Verdict, verdict_headers
 from filterd.mail import Envelope, Message, Proof, parse, stamp
 from filterd.origin import believed_proof, own_authserv_id
-from filterd.smtp import Cause, Incoming, Reply, Result
+from filterd.smtp import Cause, Incoming, Reply, Result, pieces
+from filterd.smtp.content import drop_pages
 from filterd.store import StoreError, quarantine
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ class Inbound:
     async def _judge(self, mail: Incoming) -> _Judged:
         started = time.perf_counter()
         message = parse(mail.content)
+        drop_pages(mail.content)
         envelope = Envelope(mail.sender, mail.recipients, mail.client_address, mail.helo)
         proof = believed_proof(message, self._config.authserv_ids) if mail.trusted else _NO_PROOF
         trace = [("Received", mail.received)]
@@ -96,7 +98,7 @@ class Inbound:
         envelope = (mail.id, time.time(), mail.sender, list(mail.recipients), *summary(judged.message))
         held = quarantine.Held(*envelope, judged.verdict.score, judged.verdict.reasons, len(mail.content), route)
         try:
-            await self._durable.write(lambda: quarantine.hold(self._live.database, held, mail.content))
+            await self._durable.write(lambda: quarantine.hold(self._live.database, held, pieces(b"", mail.content)))
         except StoreError as error:
             _log.error("id=%s could not be quarantined: %s", mail.id, error)
             return mail.refuse(LATER, Cause.STORAGE)

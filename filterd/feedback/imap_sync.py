@@ -16,8 +16,7 @@ def sync_account(database: Database, config: Config, account: ImapAccount) -> Ta
     note, tally = f"imap cursor {account.url} {account.user or ''}", Tally()
     with database.transaction() as connection:
         cursor = read_note(connection, note) or {}
-    password = account.password_file and account.password_file.read_text("utf-8-sig").rstrip("\r\n")
-    items = read_imap(account.url, password, account.ca_file, cursor)
+    items = read_imap(account.url, account.password_file, account.ca_file, cursor)
     for batch in batches((item.sent, item.spam, abridge(item.data)) for item in items):
         import_sent(database, config, (data for sent, _, data in batch if sent))
         labelled = ((data, spam) for sent, spam, data in batch if not sent and spam is not None)

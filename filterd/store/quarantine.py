@@ -2,8 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
-from mmap import mmap
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
@@ -11,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 from filterd.store.database import Database, StoreError, batches
 from filterd.store.tables import quarantine, quarantine_chunks
 
-_CHUNK_BYTES = 1 << 20  # so that a large message is never whole in a worker's memory
 _CLAIM_SECONDS = 600
 
 
@@ -36,13 +34,13 @@ class Held(NamedTuple):
 _HELD = select(*(quarantine.c[name] for name in Held._fields))
 
 
-def hold(database: Database, held: Held, content: bytes | mmap) -> None:
+def hold(database: Database, held: Held, chunks: Iterable[bytes]) -> None:
+    """The message comes in chunks, so that a large one is never whole in a worker's memory."""
     searchable = {"sender_search": f"{held.sender}\n{held.author}".lower(), **_addressed_to(held.recipients)}
     with database.transaction() as connection:
         connection.execute(insert(quarantine), held._asdict() | searchable | {"claimed_until": 0})
-        for start in range(0, len(content), _CHUNK_BYTES):
-            chunk = {"id": held.id, "position": start, "data": content[start : start + _CHUNK_BYTES]}
-            connection.execute(insert(quarantine_chunks), chunk)
+        for position, chunk in enumerate(chunks):
+            connection.execute(insert(quarantine_chunks), {"id": held.id, "position": position, "data": chunk})
 
 
 def search(

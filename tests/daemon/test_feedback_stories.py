@@ -33,7 +33,8 @@ def test_a_mistaken_reply_is_undone_by_a_report(site, outbound):
         reply = site.deliver(message(sender=BOB, to=FRIEND), "Bob+shop@example.org", [FRIEND], port=outbound)
         assert header(reply, "X-Spam-Status") is None
         wait_for(lambda: "REPLIED_SENDER" in reasons(from_them("Hello.\n")))
-        assert header(received := from_them(prose(2)), "X-Spam-Flag") is None
+        received = from_them(prose(2))
+        assert header(received, "X-Spam-Flag") is None
         site.run("learn", "--spam", "--user", BOB, site.file("report.eml", received))
         wait_for(lambda: "REPLIED_SENDER" not in reasons(from_them("Hello.\n")))
         assert header(from_them(prose(2) + "Act now.\n"), "X-Spam-Flag") == "YES"

@@ -45,7 +45,8 @@ def test_workers_follow_a_rollback_and_the_way_forward(site):
         return header(site.deliver(sample(1001, True)), "X-Spam-Score")
 
     with site.serving():
-        assert float(trained_score := score()) >= 5
+        trained_score = score()
+        assert float(trained_score) >= 5
         assert site.metric("filterd_model_validation", figure="fp_rate") == 0
         site.run("model", "rollback")
         served(site, "starter")

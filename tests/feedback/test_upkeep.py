@@ -15,7 +15,7 @@ def test_each_kind_of_record_goes_at_its_own_age(tmp_path, monkeypatch):
     config, start = parse_config({}, tmp_path), time.time()
     database = Database.of(config)
     history.append(database, [entry("m1", start)])
-    quarantine.hold(database, held(time=start), b"one")
+    quarantine.hold(database, held(time=start), [b"one"])
     import_sent(database, config, [b"From: bob@example.org\nTo: ann@example.net\n\nHello.\n"])
     learn(database, config, [(message(), True)], Via.COMMAND, "eve@example.org")
 

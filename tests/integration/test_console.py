@@ -98,7 +98,7 @@ def test_pasting_a_message_and_listing_models(console):
 def test_hostile_mail_is_shown_as_text_and_loads_nothing(console):
     with socket.create_server(("127.0.0.1", 0)) as beacon:
         markup = f'"><img src="http://127.0.0.1:{beacon.getsockname()[1]}/"><script>document.title=1</script>'
-        console.site.deliver(message(f"{GTUBE}{markup}\n", f"Bait {markup}"), f'"<b>x"@example.net')
+        console.site.deliver(message(f"{GTUBE}{markup}\n", f"Bait {markup}"), '"<b>x"@example.net')
         console.click("Quarantine")
         console.click("Bait")
         assert console.text.count(markup) == 2

@@ -160,15 +160,15 @@ def test_a_follower_that_missed_pruned_retractions_reloads(database):
 
 def test_a_large_held_message_comes_back_whole(database):
     content = random.Random(1).randbytes(2_500_000)
-    quarantine.hold(database, held(), content)
+    quarantine.hold(database, held(), (content[at : at + 99_999] for at in range(0, len(content), 99_999)))
     assert quarantine.fetch(database, "m1") == (held(), content)
     quarantine.expire_quarantine(database, before=51)
     assert quarantine.measure(database) == (0, 0)
 
 
 def test_the_quarantine_is_searched_by_recipient_sender_and_date(database):
-    quarantine.hold(database, held("m1", 10), b"one")
-    quarantine.hold(database, held("m2", 20, ["eve@example.org"]), b"two")
+    quarantine.hold(database, held("m1", 10), [b"one"])
+    quarantine.hold(database, held("m2", 20, ["eve@example.org"]), [b"two"])
 
     def found(**terms):
         return [message.id for message in quarantine.search(database, **terms)]
@@ -180,7 +180,7 @@ def test_the_quarantine_is_searched_by_recipient_sender_and_date(database):
 
 
 def test_one_release_at_a_time(database):
-    quarantine.hold(database, held(), b"one")
+    quarantine.hold(database, held(), [b"one"])
     second = quarantine.claim(database, "m1")
     with quarantine.claim(database, "m1"), pytest.raises(StoreError, match="released elsewhere"), second:
         pass
@@ -190,7 +190,7 @@ def test_one_release_at_a_time(database):
 
 def test_any_text_from_mail_can_be_stored(database):
     long_key = "".join(random.Random(2).choices("abc\u4e16\u754c\u00e9xyz", k=20_000))
-    quarantine.hold(database, held(subject=AWKWARD, recipients=[AWKWARD]), b"\0")
+    quarantine.hold(database, held(subject=AWKWARD, recipients=[AWKWARD]), [b"\0"])
     history.append(database, [entry("m1", 1, AWKWARD)])
     labels.record(database, [labelled("a", True, AWKWARD, (AWKWARD, long_key), long_key)], 1)
     assert history.search(database, "100% \u00e9", "", None, 5)[0].subject == AWKWARD
@@ -239,7 +239,7 @@ def test_a_copy_holds_everything_and_never_overwrites(database, tmp_path):
     source, back = Database(tmp_path / "source.sqlite"), Database(tmp_path / "back.sqlite")
     labels.record(source, [labelled("a", True)], 1)
     senders.remember(source, [FRIEND], {"id": 5.0}, 10)
-    quarantine.hold(source, held(), b"one")
+    quarantine.hold(source, held(), [b"one"])
     models.promote(source, "v1", {"ham": 1}, b"data", 1)
     history.append(source, [entry("m1", 1)])
     copy_store(source, database, lambda *_: None)
