@@ -4,7 +4,6 @@ import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ _CLEAN_LINE = re.compile(rf"(?:0\.0\.0\.0 |127\.0\.0\.1 )?({_HOST.pattern})(?<![
 _WORD = re.compile(r"""[^\s,;|"'\ufeff]+""")
 _HOSTS_ADDRESS = re.compile(r"[0-9.]+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*(?:%\w+)?")
 _DECORATION = re.compile(r"^(?:https?://|\*?[.@])|[./]+$")
+_MEANT_AS_ENTRY = re.compile(r"\w\.[^\W\d]|\d\.\d+\.\d+\.\d|@")
 _MAX_LABELS = 10
 
 
@@ -27,7 +27,6 @@ class DomainList:
     def __init__(self, paths: Iterable[Path]) -> None:
         self._hashes = array("q", (hash(entry) for path in paths for entry in _entries(path)))
         np.frombuffer(self._hashes, np.int64).sort()
-        self.entry_for_host = lru_cache(maxsize=4096)(self._entry_for_host)
 
     def __len__(self) -> int:
         return len(self._hashes)
@@ -37,7 +36,7 @@ class DomainList:
         key = user_key(address)
         return key if "@" in key and self._has(key) else self.entry_for_host(key.rpartition("@")[2])
 
-    def _entry_for_host(self, host: str) -> str:
+    def entry_for_host(self, host: str) -> str:
         labels = host.split(".")[-_MAX_LABELS:]
         for start in range(len(labels) - 1):
             # A public suffix has many owners, so it does not stand for the names under it.
@@ -62,9 +61,7 @@ def _entries(path: Path) -> Iterator[str]:
                 words = _WORD.findall(line.partition("#")[0].lower())
                 if len(words) > 1 and _HOSTS_ADDRESS.fullmatch(words[0]):
                     words = [word for word in words[1:] if "." in word and not _HOSTS_ADDRESS.fullmatch(word)]
-                elif not started and not any(
-                    _HOST.fullmatch(ascii_host(word.strip("./*@"))) or "@" in word or "/" in word for word in words
-                ):
+                elif not started and not any(map(_MEANT_AS_ENTRY.search, words)):
                     continue  # a title
                 started = started or bool(words)
                 yield from (_entry(word, f"{path}, line {number}") for word in words)

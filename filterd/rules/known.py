@@ -23,7 +23,8 @@ def known_message(case: Case, facts: Facts) -> Hit | None:
     if not facts.reports or not (wording := Wording(case)).whole:
         return None
     candidates = facts.reports.candidates(wording, case.message.author.address)
-    if not candidates or is_bounce(case.message):  # a wanted bounce and backscatter are one template
+    # A wanted bounce and backscatter are one template.
+    if not candidates or (is_bounce(case.message) and not case.envelope.sender):
         return None
     labels: dict[str, bool] = {}  # each user's latest
     site, copied = None, False

@@ -142,7 +142,8 @@ def test_asking_about_reported_spam_is_not_spam(bench, lead):
 
 def test_reported_backscatter_does_not_condemn_bounces(bench):
     bench.label(bounce := mail(TEXT, "MAILER-DAEMON@example.net"))
-    assert bench.hits(bounce) == []
+    assert bench.hits(bounce, sender="") == []
+    assert bench.hits(bounce, sender="a@example.net") == ["KNOWN_SPAM"]
 
 
 def test_blobs_of_another_version_are_passed_over(bench):

@@ -49,7 +49,7 @@ def test_idns_match_in_either_form(tmp_path, listed, used):
     [
         "\ufeff# ours\r\n\r\n  Bad.Example \r\nworse.example",
         "127.0.0.1 localhost\n::1 ip6-localhost\n0.0.0.0 0.0.0.0\n0.0.0.0\tbad.example worse.example # two\n",
-        "Spam domains\n\ndomain;\nbad.example;\nworse.example;\n",
+        "Spam domains, as of 4.1.2027\n\ndomain;\nbad.example;\nworse.example;\n",
         '"bad.example","worse.example"\n',
         "*.bad.example\rhttps://worse.example/\r",
         "@bad.example\n.worse.example.\n",
