@@ -91,7 +91,7 @@ def command(**given: Any) -> None:
     from filterd.training.evaluation.catalogue import Options
     from filterd.training.evaluation.trial import try_model
 
-    names = [name for name in VIEWS if name != "stack"] if "all" in request.models else list(request.models)
+    names = list(VIEWS if "all" in request.models else request.models)
     views = {VIEWS[name] for name in names + ["bernoulli"] * bool(request.report or request.write_probabilities)}
     loaded = load(request.source, request.test, request.format, views, request.replay or request.split == "time")
     data, plan = loaded.data, _plan(request, loaded)

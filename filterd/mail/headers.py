@@ -66,7 +66,7 @@ def capped_head(head: bytes) -> bytes:
 def read_fields(head: bytes) -> tuple[Fields, str]:
     """The unfolded fields of a capped head by lower-case name, and the lines among them that are not fields."""
     fields: Fields = {}
-    lines = _FIELD.findall("\n" + _FOLD.sub(" ", head.decode("utf-8-sig", "replace").rstrip()))
+    lines = _FIELD.findall("\n" + _FOLD.sub(" ", head.decode(errors="replace").removeprefix("\ufeff").rstrip()))
     for name, value in lines:
         name = name.lower()
         if name in fields:
@@ -105,7 +105,9 @@ def mailbox(value: str) -> Mailbox:
         masked = _QUOTED_OR_COMMENT.sub(lambda found: ("_" if found[0][0] == '"' else " ") * len(found[0]), value)
         found = _ANGLE_ADDRESS.search(masked) or _BARE_ADDRESS.search(masked)
         if not found:
-            return Mailbox(decode_words(value.strip('"<> ')), "", "")
+            # Spam encodes the whole mailbox, and clients show it. With no other address, it poses as nothing.
+            decoded = decode_words(value)
+            return mailbox(decoded.replace("=?", "")) if decoded != value else Mailbox(value.strip('"<> '), "", "")
         at = masked.rindex("@", *found.span(1))
         local, domain = value[found.start(1) : at].strip(), masked[at + 1 : found.end(1)].strip()
         name = value[: found.start()].strip() or value[found.end() :].partition("(")[2].partition(")")[0]

@@ -27,8 +27,7 @@ _LONGEST_URL = 2 * limits.KIB
 def bare_urls(text: str) -> list[Anchor]:
     """What a mail client would turn into links in plain text."""
     urls = [f"{https or http or ftp}://{rest}" for https, http, ftp, rest in _AFTER_SCHEME.findall(text)]
-    if "ww." in text or "WW." in text:
-        urls += ["www." + rest for rest in _AFTER_WWW.findall(text)]
+    urls += ["www." + rest for rest in _AFTER_WWW.findall(text)]
     return [(url.rstrip(_SENTENCE_PUNCTUATION), "") for url in urls]
 
 

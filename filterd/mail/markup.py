@@ -6,12 +6,13 @@ time and memory on nesting that a sender chooses.
 
 import html
 import re
-from itertools import repeat
+from itertools import compress, count, repeat
 from typing import NamedTuple
 
 from filterd.mail import limits
 from filterd.mail.hiding import hidden_runs
 from filterd.mail.links import Anchor
+from filterd.mail.styles import attribute_values
 
 # No branch can fail once it has begun, so nothing is scanned twice. Groups: a tag's name and its attributes.
 _MARKUP = re.compile(
@@ -25,11 +26,7 @@ _MARKUP = re.compile(
     re.X | re.A,
 )
 _STYLE_SHEET = re.compile(r"<[sS](?i:tyle)[^<>]*+>((?:<!--|[^<]++)*+)")
-_HREF = re.compile(
-    r"""(?:[\s/]*+(?!href\s*=)[^\s/][^\s/=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?)*+"""
-    r"""[\s/]*+href\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""",
-    re.I,
-)
+_LEADING_HREF = re.compile(r' href="([^"]*+)')  # a short cut for the usual case
 _LONG_REFERENCE = re.compile(r"&#(?=\d{9})0*(\d{1,8})\d*")
 _REFERENCE_IN_URL = re.compile(r"&(?:#\w+;?|\w+;)")
 _DROPPED_FROM_URL = re.compile(r"[\t\r\n]")
@@ -55,7 +52,7 @@ def read_html(source: str) -> Page:
         rest = pieces.pop()
         pieces.append(" ".join(_MARKUP.split(rest)[::3]))
     names = [name.lower() if name else "" for name in pieces[1::3]]
-    attributes = [written or "" for written in pieces[2::3]]
+    attributes = pieces[2::3]
     # From here, each tag's three slots hold its spacing, nothing, and the text after it.
     pieces[1::3] = map(_SPACING.get, names, repeat(""))
     pieces[2::3] = [""] * len(names)
@@ -69,12 +66,15 @@ def read_html(source: str) -> Page:
 
 def _anchors(names: list[str], attributes: list[str], pieces: list[str]) -> list[Anchor]:
     anchors = []
-    numbers = [number for number, name in enumerate(names) if name in _LINKING]
+    numbers = list(compress(count(), map(_LINKING.__contains__, names)))
     for number, following in zip(numbers, [*numbers[1:], len(names)], strict=False):
-        if attributes[number] and (href := _HREF.match(attributes[number])):
+        if names[number] == "/a":
+            continue
+        usual = _LEADING_HREF.match(attributes[number])
+        if href := usual[1] if usual else attribute_values(attributes[number]).get("href"):
             text = "".join(pieces[3 * number + 3 : 3 * following + 1]) if names[number] == "a" else ""
             text = " ".join(_unescape(text).replace(_BREAK, " ").split())
-            anchors.append((_url(href[1] or href[2] or href[3] or ""), text[:_LONGEST_LINK_TEXT]))
+            anchors.append((_url(href), text[:_LONGEST_LINK_TEXT]))
     return anchors
 
 

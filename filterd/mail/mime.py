@@ -16,6 +16,7 @@ _DELIMITER_END = re.compile(rb"(--)|[ \t\r]{0,1000}+(?:\n|\Z)")
 _UNDECLARED_BOUNDARY = re.compile(rb"\n--(\S{1,200}+)[ \r]{0,9}\ncontent-", re.I)
 _HTML_START = re.compile(rb"<(?:html|body|div|table|a href|br|p>)", re.I)
 _META_CHARSET = re.compile(rb"""charset=["']?([\w-]+)""", re.I)
+_STRIDE = 32 * limits.KIB
 _SNIFFED_BYTES = 4 * limits.KIB
 
 
@@ -125,11 +126,10 @@ class Walk:
     def _spans(self, part: Part, boundary: bytes) -> Iterator[tuple[int, int, bool]]:
         """The start and end of each part, and whether it is one part rather than a run of those past the cap."""
         data, end, delimiter = part.data, part.end, b"\n--" + boundary
-        if not boundary or end - part.start > self._search_left:
+        if not boundary:
             return
-        self._search_left -= end - part.start
         start, at = None, max(part.start - 1, 0)
-        while (found := data.find(delimiter, at, end)) >= 0:
+        while (found := self._find(data, delimiter, at, end)) >= 0:
             at = found + len(delimiter)
             self._parts_left -= 1
             if line_end := _DELIMITER_END.match(data, at, end):
@@ -145,6 +145,16 @@ class Walk:
                 return
         if start is not None:
             yield start, end, True
+
+    def _find(self, data: Bytes, delimiter: bytes, at: int, end: int) -> int:
+        """Base64 has no dashes, and looking for one byte is many times faster than looking for a string."""
+        while self._search_left > 0 and (dash := data.find(b"-", at + 1, end)) >= 0:
+            found = data.find(delimiter, dash - 1, min(end, dash + _STRIDE + len(delimiter)))
+            self._search_left -= (dash - at) // 32 + (_STRIDE if found < 0 else found - dash)
+            if found >= 0:
+                return found
+            at = dash + _STRIDE
+        return -1
 
 
 def _rest_and_last(data: Bytes, start: int, end: int, delimiter: bytes) -> Iterator[tuple[int, int, bool]]:

@@ -38,7 +38,7 @@ def parse(data: Bytes) -> Message:
     walk.body(fields, Part(b"\n" + body, 1, len(body) + 1))
     author = mailbox(fields["from"][0]) if "from" in fields else _NOBODY
     reply_to = mailbox(fields["reply-to"][0]) if "reply-to" in fields else _NOBODY
-    if b"=?" in head:
+    if b"?" in head and b"=?" in head:  # one byte is found far faster than two
         for name, values in fields.items():
             if name not in _NEVER_ENCODED:
                 values[:] = map(decode_words, values)

@@ -17,9 +17,11 @@ _RESULTS_FIELD = re.compile(rb"\nauthentication-results\s*:(" + _REST_OF_FIELD +
 _SUBJECT_FIELD = re.compile(rb"\nsubject[ \t]*:[ \t]*(" + _REST_OF_FIELD + rb")", re.I)
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]+")
-_FOLDING_POINT = re.compile(r"(?= [^ ])|(?<=,)(?=[^ ])")
 _LINE = 78  # RFC 5322 section 2.1.1: lines should stop here, and must stop at 998
-_LONGEST_WORD = 900
+_LONGEST_LINE = 900
+# Up to the last space or comma that fits, or else the first that follows; an endless word is broken at 240 characters,
+# which UTF-8 can make four times as many bytes.
+_FOLDED_LINE = re.compile(r".{1,77}(?:$|(?<!:)(?= )|(?<=,))|.{1,240}?(?:$|(?<!:)(?= )|(?<=,))|.{240}")
 
 
 class HeaderTooLarge(Exception):
@@ -57,13 +59,8 @@ def _field(name: str, value: str) -> str:
     line = f"{name}: {value if value.isprintable() else _CONTROLS.sub(' ', value)}".rstrip()
     if len(line) <= _LINE:
         return line + "\r\n"
-    first, *words = _FOLDING_POINT.split(line)
-    lines = [first]
-    for number, word in enumerate(words):
-        if number and len(lines[-1]) + len(word) > _LINE:
-            lines.append("" if word.startswith(" ") else "\t")
-        lines[-1] += word
-    return "".join(line.encode(errors="replace")[:_LONGEST_WORD].decode(errors="ignore") + "\r\n" for line in lines)
+    lines = _FOLDED_LINE.findall(" ".join(line.split()))
+    return "\r\n".join([lines[0], *[text if text[0] == " " else "\t" + text for text in lines[1:]]]) + "\r\n"
 
 
 def _claims(value: bytes, authserv_ids: Collection[str]) -> bool:
@@ -86,7 +83,7 @@ def _tagged(head: bytes, tag: str) -> tuple[bytes, bytes]:
         return note, head
     # White space between two encoded words is not shown, so it goes inside the first.
     word = _as_word(tag + " " if not tag.isascii() and field[1].lstrip().startswith(b"=?") else tag)
-    gap = b"\r\n " if len(word) + len(field[1].partition(b"\n")[0]) > _LONGEST_WORD else b" "
+    gap = b"\r\n " if len(word) + len(field[1].partition(b"\n")[0]) > _LONGEST_LINE else b" "
     return note, head[: field.start(1)] + word + gap + head[field.start(1) :]
 
 

@@ -13,10 +13,25 @@ TITLE_ROWS = 10  # how far down the header or the first record may be
 
 Row = tuple[int, list[str]]  # its line number, and its cells without empty ones at the end
 
+LABEL_COLUMNS = (
+    "label",
+    "spam",
+    "isspam",
+    "spamham",
+    "hamspam",
+    "class",
+    "category",
+    "target",
+    "emailtype",
+    "type",
+    "v1",
+)
+
 _LABELS = {
-    **dict.fromkeys(["spam", "junk", "1", "+1", "1.0", "1,0", "true", "yes"], True),
-    **dict.fromkeys(["ham", "not spam", "non-spam", "nonspam", "0", "-1", "0.0", "0,0", "false", "no"], False),
+    **dict.fromkeys(["spam", "junk", "1", "+1", "true", "yes"], True),
+    **dict.fromkeys(["ham", "not spam", "non-spam", "nonspam", "0", "-1", "false", "no"], False),
 }
+_EMPTY_FRACTION = re.compile(r"(?<=\d)(?:[.,]0*)?(?:e[+-]?0+)?$")  # as in 1.0 and 1.00E+00
 _SWALLOWED_ROW = re.compile(r"\n(?:ham|spam|[01])\t", re.I)
 _LONGEST_CELL = 100 * 2**20
 # Follows the last line, to show an unclosed quote: csv's strict mode would also refuse a space after a closed one.
@@ -24,14 +39,18 @@ _END = "\uffff"
 
 
 def is_label(cell: str) -> bool:
-    return cell.lower() in _LABELS
+    return _plain(cell) in _LABELS
 
 
 def label(cell: str, where: str) -> bool | None:
     """True for spam, and None for an empty cell."""
     if cell and not is_label(cell):
         raise SourceError(f"{where}: {cell[:40]!r} is not a label; write spam or ham, or 1 or 0")
-    return _LABELS.get(cell.lower())
+    return _LABELS.get(_plain(cell))
+
+
+def _plain(cell: str) -> str:
+    return _EMPTY_FRACTION.sub("", cell.lower()) if len(cell) < 20 else ""
 
 
 def column_name(cell: str) -> str:

@@ -25,6 +25,7 @@ from filterd.sources.table import find_layout, read_table
 FORMATS = ("message", "mbox", "maildir", "folder", "index", "csv", "tsv", "numeric")
 
 _SAMPLE_BYTES = 256 * 1024
+_MBOX_START = re.compile(rb"From (?! *:).*\n(?:>From .*\n)?[!-9;-~]+:")
 _FIRST_FIELD = re.compile(rb"[\w-]+:")
 _NOT_MAIL = re.compile(rb"PK\x03\x04|%PDF|\xd0\xcf\x11\xe0|\xfd7zXZ|BZh\d1AY|!BDN|\x28\xb5\x2f\xfd|(?s:.{257})ustar")
 _INDEX_FILE = re.compile(r"\..*|.*\.msf|dovecot[.-].*")  # what mail programs keep beside the mail
@@ -130,7 +131,7 @@ def _guess(file: BinaryIO, source: str) -> str:
     suffix = os.path.splitext(source.lower().removesuffix(".gz"))[1]
     if _NOT_MAIL.match(start):
         return "binary"
-    if suffix == ".mbox" or (start.startswith(b"From ") and suffix not in (".eml", ".csv", ".tsv")):
+    if suffix == ".mbox" or (_MBOX_START.match(start) and suffix not in (".eml", ".csv", ".tsv")):
         return "mbox"
     if not start:
         return "empty"

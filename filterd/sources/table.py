@@ -5,13 +5,29 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TextIO
 
-from filterd.sources.cells import DELIMITERS, TITLE_ROWS, column_name, is_label, label, read_rows, sample_rows
+from filterd.sources.cells import (
+    DELIMITERS,
+    LABEL_COLUMNS,
+    TITLE_ROWS,
+    column_name,
+    is_label,
+    label,
+    read_rows,
+    sample_rows,
+)
 from filterd.sources.item import Item, SourceError
 
+_TEXTS = ("text", "body", "message", "content")
 # Where a table has several names for one field, the first in this order counts.
 _NAMES = {
-    "text": ("text", "body", "message", "content", "emailtext", "messagebody", "sms", "email", "mail", "v2"),
-    "label": ("label", "spam", "isspam", "spamham", "hamspam", "class", "category", "target", "type", "v1"),
+    "text": (
+        *(of + name for of in ("", "email", "mail", "message", "sms") for name in _TEXTS),
+        "sms",
+        "email",
+        "mail",
+        "v2",
+    ),
+    "label": LABEL_COLUMNS,
     "subject": ("subject",),
     "sender": ("sender", "from"),
     "id": ("id", "messageid"),
@@ -65,6 +81,7 @@ def _unnamed(rows: list[list[str]]) -> dict[str, int]:
 
 def read_table(file: TextIO, name: str, layout: Layout | None) -> Iterator[Item]:
     if not layout:
+        file.readline()  # fails first if the cause is the encoding
         raise SourceError(
             f"{name}: cannot tell its columns; give each row a label (spam or ham) and a text, "
             "or add a header that names them, such as id,subject,text,sender,label"

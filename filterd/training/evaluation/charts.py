@@ -41,6 +41,11 @@ def roc_points(data: Dataset, result: Result) -> list[tuple[float, float]]:
     if not {0, 1} <= set(labels):
         return []
     flagged, caught, _ = roc_curve(labels[labels >= 0], result.margins[labels >= 0])
+    # Tied scores join two points by a line that is straight on linear axes only.
+    steps = np.concatenate([np.geomspace(10.0**-DECADES, 0.5, 25), 1 - np.geomspace(0.5, 10.0**-DECADES, 25), [1]])
+    ties = np.flatnonzero((np.diff(flagged) > 0) & (np.diff(caught) > 0))
+    along = np.union1d(np.arange(len(flagged)), (ties[:, None] + steps).ravel())
+    flagged, caught = (np.interp(along, np.arange(len(rates)), rates) for rates in (flagged, caught))
     points = zip(on_log_axis(flagged).round(3).tolist(), on_log_axis(1 - caught).round(3).tolist(), strict=True)
     return list(dict.fromkeys(points))
 

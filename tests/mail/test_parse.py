@@ -1,0 +1,202 @@
+import base64
+
+import pytest
+
+from filterd.mail import Attachment, Link, Mailbox, parse
+from filterd.mail.domains import ascii_host, is_freemail, registered_domain
+
+
+def multipart(kind, *parts, boundary=b"b"):
+    body = b"".join(b"--%s\n%s\n" % (boundary, part) for part in parts)
+    return b'Content-Type: multipart/%s; boundary="%s"\n\n%s--%s--\n' % (kind, boundary, body, boundary)
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("utf-8", "utf-8", "Grüße"),
+        ('"ISO-8859-1"', "cp1252", "5 € café"),
+        ("KOI8-R", "koi8-r", "Привет"),
+        ("windows-1251", "cp1251", "Привет"),
+        ("gb2312", "gbk", "發票"),
+        ("ks_c_5601-1987", "cp949", "똠방"),
+        ("x-sjis", "cp932", "①こんにちは"),
+        ("iso-2022-jp", "iso-2022-jp", "こんにちは"),
+        ("iso-8859-8-i", "iso-8859-8", "שלום"),
+        ("windows-874", "cp874", "สวัสดี"),
+        ("utf-16", "utf-16", "Grüße"),
+        ("utf-7", "utf-7", "Grüße"),
+        ("no-such-charset", "utf-8", "Grüße"),
+        ("zlib", "utf-8", "Grüße"),
+        ("punycode", "utf-8", "plain-text"),
+    ],
+)
+def test_declared_charsets(label, codec, text):
+    encoded = base64.b64encode(text.encode(codec)).decode()
+    subject = f"=?{label.strip(chr(34))}?B?{encoded}?="
+    head = f"Subject: {subject}\nContent-Type: text/plain; charset={label}\nContent-Transfer-Encoding: BASE64\n"
+    message = parse(f"{head}\n{encoded}\n".encode())
+    assert (message.subject, message.text) == (text, text)
+
+
+@pytest.mark.parametrize(
+    ("written", "subject"),
+    [
+        ("one\n\ttwo", "one two"),
+        ("=?utf-8?q?caf=C3?=\n =?utf-8?q?=A9_au?= lait", "café au lait"),
+        ("fr=?utf-8?b?ZQ?=e", "free"),
+        ("=?utf-8?q?a=0D=0Ab?=", "a b"),
+        ("[SPAM] ***SPAM*** {Spam?} Offer", "Offer"),
+        ("[spamassassin-users] Rules", "[spamassassin-users] Rules"),
+    ],
+)
+def test_subjects(written, subject):
+    assert parse(f"Subject: {written}\n\n".encode()).subject == subject
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("Ann Lee <Ann@Example.ORG>", ("Ann Lee", "ann@example.org", "example.org")),
+        ("ann@example.org (Ann)", ("Ann", "ann@example.org", "example.org")),
+        ('"<boss@example.org>" <x@example.net>', ("<boss@example.org>", "x@example.net", "example.net")),
+        ("boss@example.org <x@example.net>", ("boss@example.org", "x@example.net", "example.net")),
+        ("=?utf-8?q?=3Cb=40example.org=3E?= <x@example.net>", ("<b@example.org>", "x@example.net", "example.net")),
+        ("=?utf-8?q?Shop_=3Cx=40example.net=3E?=", ("Shop", "x@example.net", "example.net")),
+        ("<a@bücher.example>", ("", "a@xn--bcher-kva.example", "xn--bcher-kva.example")),
+        ("Nobody", ("Nobody", "", "")),
+    ],
+)
+def test_authors(written, expected):
+    assert parse(f"From: {written}\n\n".encode()).author == Mailbox(*expected)
+
+
+def test_headers_keep_their_order_and_trusted_ones_stay_encoded():
+    message = parse(b"Received: b\nAuthentication-Results: =?utf-8?q?mx?=\nRECEIVED : a\nTo: =?utf-8?q?Ann?=\n\n")
+    assert list(message.headers.items()) == [
+        ("received", ["b", "a"]),
+        ("authentication-results", ["=?utf-8?q?mx?="]),
+        ("to", ["Ann"]),
+    ]
+
+
+BASE64 = b"Content-Transfer-Encoding: base64\n\n"
+MIXED = b"Content-Type: multipart/mixed; boundary=b\n\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        (BASE64 + b"Y2hlYXAgcGlsbHM", "cheap pills"),
+        (BASE64 + b"Y2hlYXA=\nIHBpbGxz\n", "cheap pills"),
+        (BASE64 + b"Y2hlYXAgcGlsbHM=\n\n-- \nThe list\n", "cheap pills\n-- \nThe list"),
+        (BASE64 + b"Y2hl!YXAg*cGlsbHM=\n", "cheap pills"),
+        (b"Content-Transfer-Encoding: quoted-printable\n\nche= \nap=20pil=\nls =ZZ", "cheap pills =ZZ"),
+        (MIXED + b"cheap pills", "cheap pills"),
+        (MIXED + b"<html>cheap <b>pills", "cheap pills"),
+        (MIXED + b"--other\n" + BASE64 + b"Y2hlYXAgcGlsbHM=\n--other--\n", "cheap pills"),
+        (MIXED + b"--b\n\ncheap pills", "cheap pills"),
+        (MIXED + b"--b \ncheap pills\n--b--", "cheap pills"),
+        (MIXED + b"--b\n\ncheap\n--bb pills\n--b--", "cheap\n--bb pills"),
+        (b"Content-Type: multipart/mixed\n\ncheap pills", "cheap pills"),
+        (b"Content-Type: nonsense\n\ncheap pills", "cheap pills"),
+        (b"Subject: no blank line\ncheap pills", "cheap pills"),
+        (b"cheap pills", "cheap pills"),
+        (b"From a@example.net Mon Jan  4 09:00:00 2027\nSubject: x\n\ncheap pills", "cheap pills"),
+        (b" stray\nSubject: x\n\ncheap pills", "cheap pills"),
+        (b"", ""),
+    ],
+)
+def test_damaged_mail_is_read(data, text):
+    assert parse(data).text == text
+    assert parse(data.replace(b"\n", b"\r\n")) == parse(data)
+
+
+def test_a_decoy_alternative_is_kept_apart():
+    message = parse(multipart(b"alternative", b"\nMinutes", b"Content-Type: text/html\n\n<p>Pills"))
+    assert (message.text, message.alternative_text, message.html) == ("Pills", "Minutes", "<p>Pills")
+
+
+def test_attachments_and_attached_messages():
+    message = parse(
+        multipart(
+            b"mixed",
+            b"\nSee these.",
+            b"Content-Type: application/pdf\nContent-Disposition: attachment;\n filename*0*=utf-8''%C3%A4;"
+            b' filename*1=".pdf.exe"\n\nAAAA',
+            b'Content-Type: Image/PNG; name="=?utf-8?q?=C3=B6.png?="\n\nAAAA',
+            b"Content-Type: message/rfc822\n\nSubject: Inner\n" + multipart(b"mixed", b"\nPills", boundary=b"b2"),
+            b"Content-Type: message/rfc822\n" + BASE64 + base64.b64encode(b"To: a@example.org\n\nMore"),
+        )
+    )
+    assert message.text.split() == ["See", "these.", "Inner", "Pills", "More"]
+    assert message.attachments[:2] == (Attachment("ä.pdf.exe", "application/pdf"), Attachment("ö.png", "image/png"))
+
+
+def page(source):
+    return parse(b"Content-Type: text/html\n\n" + source.encode())
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "hidden"),
+    [
+        ("<title>T</title><style>p{}</style><script>a<b</script>Pi<!-- x -->l<B>ls</b>", "Pills", ""),
+        ("<p>one\n two</p><p>three<br>four", "one two\nthree\nfour", ""),
+        ("&lt;b&gt; &euro;&nbsp;&#65; 1 < 2 &#" + "0" * 5000 + "66;", "<b> € A 1 < 2 B", ""),
+        ('<p title="a>b">one<!-->two<!-- x --!>three', "onetwothree", ""),
+        ('Pi<span style="DISPLAY: none !important">x<span>y</span>z</span>lls', "Pills", "x y z"),
+        ("<div hidden><div>a</div>b</div>c", "c", "a\nb"),
+        ("<p hidden>a<p>b", "b", "a"),
+        ("<table><tr><td><b hidden>a</td><td>b", "b", "a"),
+        ('<td style="font-size:0">a<div style="font-size:14px">b</div></td>', "b", "a"),
+        ('<div style="overflow:hidden;max-height:0">a</div>b', "b", "a"),
+        ('<div style="position:absolute;left:-9999px">a</div>b', "b", "a"),
+        ("<font color=white>a</font>b", "b", "a"),
+        ("<td bgcolor=navy><font color=white>a</font>b", "ab", ""),
+        ('<style>.x,#y{display:none}</style><i class="w x">a</i><i id=y>b</i>c', "c", "a b"),
+        ("<style>@media print{.x{display:none}}</style><i class=x>a</i>", "a", ""),
+        ("<style>.x{display:none}.x{display:block}</style><i class=x>a</i>", "a", ""),
+        ('<p title="display:none" aria-hidden=true>a', "a", ""),
+        ('<p style="display:none;display:block">a', "a", ""),
+        ('<p style="/*;display:none;*/opacity:0.9;font-size:1.5em">a', "a", ""),
+        ('<img style="display:none">a<head hidden>b', "ab", ""),
+    ],
+)
+def test_html_as_a_reader_sees_it(source, text, hidden):
+    message = page(source)
+    assert (message.text, message.hidden_text) == (text, hidden)
+
+
+@pytest.mark.parametrize(
+    ("href", "hosts"),
+    [
+        ("HTTPS://Shop.Example.COM.:8080/x", ["shop.example.com"]),
+        ("http://bank.example@a@evil.example/", ["evil.example"]),
+        ("http://evil.example\\@bank.example/", ["evil.example"]),
+        (" ht\ntp:\\\\%65vil&#46;example", ["evil.example"]),
+        ("//bücher。example", ["xn--bcher-kva.example"]),
+        ("http://[2001:db8::1]/", ["[2001:db8::1]"]),
+        ("mailto:a@example.org", []),
+        ("#top", []),
+    ],
+)
+def test_link_hosts(href, hosts):
+    assert [link.host for link in page(f"<A title=' href=x' HREF='{href}'>go</a>").links] == hosts
+
+
+def test_links_carry_their_text_and_bare_ones_have_none():
+    message = page('<a href="http://a.example/?x&amp;copy=1"><b>My</b> bank</a> (www.b.example), https://c.example/p.')
+    assert set(message.links) == {
+        Link("http://a.example/?x&copy=1", "a.example", "My bank"),
+        Link("www.b.example", "www.b.example", ""),
+        Link("https://c.example/p", "c.example", ""),
+    }
+
+
+def test_domains():
+    assert ascii_host("Faß.Example.") == "xn--fa-hia.example"
+    assert ascii_host("a" * 300) == ""
+    hosts = ["a.b.example.co.uk", "x.user.github.io", "192.0.2.1", "co.uk", ""]
+    assert list(map(registered_domain, hosts)) == ["example.co.uk", "user.github.io", "192.0.2.1", "co.uk", ""]
+    assert all(map(is_freemail, ["gmail.com", "yahoo.co.jp", "gmx.de"]))
+    assert not any(map(is_freemail, ["example.org", "yahoo.example.de", "outlook.xyz"]))
