@@ -1,7 +1,7 @@
 import base64
 import mailbox
 import re
-import subprocess
+from pathlib import Path
 
 import dkim
 import nacl.signing
@@ -53,15 +53,14 @@ def test_a_signed_message_still_verifies(site):
     assert dkim.verify(delivered, dnsfunc=lambda name, timeout: record)
 
 
-def test_the_default_maildir_files_spam_under_junk(tmp_path):
+def test_the_examples_are_filed_as_the_readme_shows(tmp_path):
     with Site(tmp_path).serving() as site:
-        for name, content in (("ham.eml", message()), ("spam.eml", message(GTUBE))):
-            envelope = ["--mail-from", "ann@example.net", "--mail-rcpt", "bob@example.org"]
-            server = ["--noproxy", "*", f"smtp://127.0.0.1:{site.port}"]
-            subprocess.run(["curl", "-sS", *server, *envelope, "-T", site.file(name, content)], check=True)
+        for example in (Path(__file__).parents[2] / "examples").glob("*.eml"):
+            with Client(site.port) as client:
+                assert client.send(example.read_bytes().replace(b"\n", b"\r\n")) == 250
     inbox = mailbox.Maildir(tmp_path / "state/Maildir", create=False)
-    assert [kept["X-Spam-Flag"] for kept in inbox] == [None]
-    assert [kept["X-Spam-Flag"] for kept in inbox.get_folder("Junk")] == ["YES"]
+    assert [kept["Subject"] for kept in inbox] == ["Saturday's work party"]
+    assert [kept["X-Spam-Flag"] for kept in inbox.get_folder("Junk")] == ["YES", "YES"]
     assert (tmp_path / "state").stat().st_mode & 0o777 == 0o700
 
 
