@@ -16,9 +16,8 @@ from tests.support.site import Site
 from tests.support.wire import free_port
 
 WORKERS = 2
-_RSPAMD_ONLINE = (
-    "arc asn dkim dkim_signing dmarc fuzzy_check greylist hfilter history_redis ratelimit rbl rspamd_update spf surbl"  # noqa: E501
-)
+_RSPAMD_ONLINE = """arc asn dkim dkim_signing dmarc fuzzy_check greylist hfilter history_redis ratelimit rbl
+    rspamd_update spf surbl"""
 
 
 class Contender(NamedTuple):
@@ -74,7 +73,8 @@ def rspamd(home, ham, spam):
         "worker-controller.inc": f'bind_socket = "127.0.0.1:{controller}";',
         "redis.conf": f'servers = "127.0.0.1:{redis}";',
         "logging.inc": 'level = "error";',
-        "options.inc": 'filters = "chartable,regexp"; dns { timeout = 1ms; retransmits = 1; nameserver = "127.0.0.1:1"; }',
+        "options.inc": 'filters = "chartable,regexp";'
+        ' dns { timeout = 1ms; retransmits = 1; nameserver = "127.0.0.1:1"; }',
         # Any corpus is old, so this rule would hit every message.
         "groups.conf": "symbols { DATE_IN_PAST { weight = 0; } }",
     }

@@ -114,11 +114,11 @@ def print_table(corner, rows):
     """Markdown, from {row name: {column: figure}}."""
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     lines = [[corner, *columns], ["---", *["---:"] * len(columns)]]
-    lines += [[name, *(_figure(row.get(column, "")) for column in columns)] for name, row in rows.items()]
+    lines += [[name, *(figure(row.get(column, "")) for column in columns)] for name, row in rows.items()]
     print(*(f"| {' | '.join(line)} |" for line in lines), "", sep="\n", flush=True)
 
 
-def _figure(value):
+def figure(value):
     if isinstance(value, str):
         return value
     return f"{value:,.0f}" if value >= 100 or isinstance(value, int) else f"{value:.3g}"

@@ -14,7 +14,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import describe_machine, discarding_hop, isolate, load, print_table, smtp_sender
+from benchmarks.harness import describe_machine, discarding_hop, figure, isolate, load, print_table, smtp_sender
 from filterd.mail import parse
 from filterd.sources import read_source
 from filterd.store import Database, history
@@ -69,7 +69,7 @@ def time_mail_path(site, items):
                 messages = [sized(words, size, seed) for seed in range(count)]
                 for way, connect in ways.items():
                     figures = load(connect, messages, [site.process.pid])
-                    rows.setdefault(way, {})[label] = f"{figures['CPU ms']:.3g} / {figures['p50 ms']:.3g}"
+                    rows.setdefault(way, {})[label] = f"{figure(figures['CPU ms'])} / {figure(figures['p50 ms'])}"
     print_table("CPU / median latency, ms", rows)
 
 

@@ -47,7 +47,9 @@ def show(as_json: bool, config_file: Path | None) -> None:
     from filterd.store import Database
 
     config = configured(config_file)
-    settings = config.model_dump(mode="json") | {"database": config.database and Database.of(config).name}
+    settings = config.model_dump(mode="json") | {
+        "database": config.database and Database.of(config, migrate=False).name
+    }
     if as_json:
         print_json(settings)
     else:

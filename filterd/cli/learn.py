@@ -27,7 +27,7 @@ def command(
     """Record feedback. Without --spam, --ham or --forget, the source's own labels are used."""
     if spam + ham + forgetting > 1:
         raise click.UsageError("give only one of --spam, --ham and --forget")
-    if user is not None and "@" not in user:
+    if user is not None and not user.strip():
         raise click.UsageError("--user takes the address at which that user gets mail, such as user@example.org")
     from filterd.feedback.learn import Via, forget, learn
     from filterd.store import Database
@@ -35,7 +35,7 @@ def command(
     config = configured(config_file)
     database, items = Database.of(config), read_sources(sources, source_format, "Learning")
     if forgetting:
-        click.echo(f"Forgot {forget(database, (item.data for item in items), user or '')} messages.")
+        click.echo(f"Forgot {forget(database, config, (item.data for item in items), user or '')} messages.")
         return
     skipped: list[str] = []
     labelled = _labelled(items, spam if spam or ham else None, skipped)

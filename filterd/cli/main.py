@@ -1,5 +1,7 @@
 """The `filterd` command. Each subcommand's module is imported only when it runs, to keep start-up short."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -53,6 +55,9 @@ def _fail(message: str, status: int) -> NoReturn:
 def main() -> None:
     # The matrices are small: BLAS threads would only cost start-up time, memory and spinning.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage; nor is any worth collecting on the way out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(filterd.main(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,13 @@ def make_folder(folder: Path) -> None:
         make_folder(folder.parent)
         folder.mkdir(0o700, exist_ok=True)
         hand_over(folder, folder.parent)
+
+
+def make_private_if_empty(folder: Path) -> None:
+    """A folder that already holds other things may be shared on purpose; our files are private either way."""
+    with contextlib.suppress(OSError):
+        if not any(folder.iterdir()) and not folder.stat().st_mode & stat.S_ISVTX:
+            folder.chmod(0o700)
 
 
 def create_file(path: Path, content: bytes = b"", *, replace: bool = False) -> None:

@@ -14,7 +14,7 @@ _MOST_AUTOMATIC_WORKERS = 4  # each handles thousands of messages a second; more
 def preflight(path: Path | None) -> tuple[Config, RuleSet]:
     config = load_config(path)
     check_tls(config)
-    Database.of(config)  # checks the URL without connecting
+    Database.of(config, migrate=False)  # checks the URL without connecting
     if worker_count(config) > config.limits.next_hop_connections:
         raise ConfigError("workers: each needs a connection to the next hop; raise limits.next_hop_connections")
     return config, load_rules(config)

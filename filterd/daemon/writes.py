@@ -67,6 +67,8 @@ class Journal:
             except StoreError:
                 queue.extendleft(reversed(batch))
                 raise
+            except Exception:
+                _log.exception("%d entries could not be recorded", len(batch))
 
 
 class Durable:

@@ -1,13 +1,14 @@
 """The one function through which every report goes."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from enum import StrEnum
 
 from filterd.config import Config
 from filterd.config.values import duration_text, size_text
-from filterd.mail import Message, abridge, fingerprint, parse
+from filterd.mail import Message, abridge, fingerprint, parse, stored_envelope
 from filterd.origin import stored_proof
 from filterd.rules.lessons import trace, user_key
 from filterd.store import Database, labels, samples
@@ -60,7 +61,7 @@ def learn(
 ) -> Tally:
     """Record each (message, is spam) as the report of `user`, or of the operator. `held` mail was diverted."""
     tally = Tally()
-    for batch in batches(_labelled(config, messages, via, user and user_key(user), held)):
+    for batch in batches(_labelled(config, messages, via, user, held)):
         changed = labels.record(database, batch, time.time())
         spam = sum(item.spam for item in changed)
         tally.spam += spam
@@ -73,18 +74,28 @@ def learn(
     return tally
 
 
-def forget(database: Database, messages: Iterable[bytes], user: str = "") -> int:
+def forget(database: Database, config: Config, messages: Iterable[bytes], user: str = "") -> int:
     """Withdraw that user's reports of these messages; without a user, everyone's."""
-    ids = map(fingerprint, messages)
-    return sum(labels.forget(database, batch, user_key(user) if user else None) for batch in batches(ids))
+    ids = defaultdict[str | None, list[str]](list)
+    for data in messages:
+        ids[_address_of(user, parse(data), config) if user else None].append(fingerprint(data))
+    return sum(labels.forget(database, batch, reporter) for reporter in ids for batch in batches(ids[reporter]))
+
+
+def _address_of(user: str, message: Message, config: Config) -> str:
+    """A system account's login has no domain, but a report acts for the address at which mail comes."""
+    known = [*stored_envelope(message).recipients, *(f"{user}@{domain}" for domain in config.domains)]
+    own = (address for address in map(user_key, known) if address.partition("@")[0] == user.lower())
+    return user_key(user) if "@" in user else next(own, user.lower())
 
 
 def _labelled(
-    config: Config, messages: Iterable[tuple[bytes, bool]], via: Via, reporter: str, held: bool
+    config: Config, messages: Iterable[tuple[bytes, bool]], via: Via, user: str, held: bool
 ) -> Iterator[labels.Labelled]:
     for data, spam in messages:
         sample = abridge(data)
         message = parse(sample)
+        reporter = user and _address_of(user, message, config)
         lesson = trace(message, stored_proof(message, config), config, reporter)
         yield labels.Labelled(
             id=fingerprint(data),

@@ -1,13 +1,14 @@
 """The change log: the one way that workers, on any node, learn what changed."""
 
 import contextlib
+import json
 import secrets
 import time
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, func, select, update
+from sqlalchemy import Connection, Text, bindparam, cast, delete, func, select, update
 
 from filterd.store.database import Database, batches, upsert
 from filterd.store.tables import clock, facts
@@ -94,11 +95,14 @@ def changes_since(database: Database, seen: Position, kinds: Iterable[Kind] | No
             return None
         whole = now.epoch != seen.epoch or not now.pruned_through <= seen.sequence <= now.sequence
         # A fact written after the clock was read comes again next time, which is harmless.
-        query = select(facts.c.kind, facts.c.key, facts.c.value, facts.c.blob).order_by(facts.c.sequence)
+        query = select(facts.c.kind, facts.c.key, cast(facts.c.value, Text), facts.c.blob).order_by(facts.c.sequence)
         query = query.where(facts.c.value.is_not(None) if whole else facts.c.sequence > seen.sequence)
         if kinds:
             query = query.where(facts.c.kind.in_(list(kinds)))
-        return Update(position, whole, list(map(Change._make, connection.execute(query))))
+        rows = connection.execute(query).all()
+    values = json.loads(f"[{','.join([row[2] or 'null' for row in rows])}]")  # in one call, at a tenth of the cost
+    changes = [Change(kind, key, value, blob) for (kind, key, _, blob), value in zip(rows, values, strict=True)]
+    return Update(position, whole, changes)
 
 
 def new_epoch(connection: Connection) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspe
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from filterd.config import Config, ConfigError
-from filterd.config.ownership import create_file
+from filterd.config.ownership import create_file, make_private_if_empty
 from filterd.store.tables import REVISION
 
 T = TypeVar("T")
@@ -50,6 +50,8 @@ class Database:
 
     @classmethod
     def of(cls, config: Config, *, migrate: bool = True) -> Self:
+        if migrate:
+            make_private_if_empty(config.state_dir)
         return cls(config.database or config.state_dir / "filterd.sqlite", migrate=migrate)
 
     def exists(self) -> bool:
@@ -109,7 +111,6 @@ class Database:
             return
         if self.path and self._migrate:
             try:
-                _claim_folder(self.path.parent)
                 create_file(self.path)
             except OSError as error:
                 raise StoreError(f"cannot create {self.path}: {error.strerror}; check the folder") from error
@@ -124,13 +125,6 @@ class Database:
 
                 upgrade(connection)
         self._checked = True
-
-
-def _claim_folder(folder: Path) -> None:
-    # A folder that already holds other things may be shared on purpose; our files are private either way.
-    if folder.is_dir() and not any(folder.iterdir()) and not folder.stat().st_mode & 0o1000:
-        with contextlib.suppress(PermissionError):
-            folder.chmod(0o700)
 
 
 def _revision(connection: Connection) -> str | None:

@@ -35,7 +35,9 @@ async def report(request: Request) -> Response:
         if not user:
             raise HTTPException(400, "user is empty; name the user, or leave it out to report as the operator")
     if label == "forget":
-        return JSONResponse({"forgotten": await run_in_threadpool(forget, live.database, [data], user or "")})
+        return JSONResponse(
+            {"forgotten": await run_in_threadpool(forget, live.database, live.config, [data], user or "")}
+        )
     tally = await run_in_threadpool(learn, live.database, live.config, [(data, label == "spam")], Via.API, user or "")
     return JSONResponse(asdict(tally))
 

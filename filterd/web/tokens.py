@@ -5,12 +5,13 @@ import secrets
 from pathlib import Path
 
 from filterd.config import Config
-from filterd.config.ownership import create_file
+from filterd.config.ownership import create_file, make_private_if_empty
 
 SCOPES = ("admin", "learn", "check")
 
 
 def create_token(config: Config, scope: str, *, replace: bool = False) -> None:
+    make_private_if_empty(config.state_dir)
     create_file(_path(config, scope), f"{secrets.token_urlsafe(32)}\n".encode(), replace=replace)
 
 

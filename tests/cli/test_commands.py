@@ -48,6 +48,17 @@ def test_learning_is_idempotent_with_or_without_delivery_headers(site):
     assert "Forgot 1" in site.run("learn", "--forget", "a.eml")
 
 
+def test_a_login_without_a_domain_reports_for_the_address_that_got_the_mail(site):
+    def is_known(recipient):
+        return "KNOWN_SPAM" in site.run("check", "--to", recipient, "a.eml")
+
+    site.file("a.eml", message(prose(1), headers=f"Delivered-To: {BOB}\n"))
+    site.run("learn", "--spam", "--user", "Bob", "a.eml")
+    assert (is_known(BOB), is_known("bob@example.com")) == (True, False)
+    assert "Forgot 0" in site.run("learn", "--forget", "--user", "eve", "a.eml")
+    assert "Forgot 1" in site.run("learn", "--forget", "--user", "bob", "a.eml")
+
+
 def test_a_flag_labels_only_the_folder_that_was_named(site):
     for folder, number in (("", 1), (".Junk", 2), (".Trash", 3)):
         site.file(f"Maildir/{folder}/cur/{number}:2,S", message(prose(number)))

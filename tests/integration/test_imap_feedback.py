@@ -14,7 +14,7 @@ UNWANTED = message(prose(1))
 @pytest.fixture
 def imap(site):
     with dovecot([BOB]) as server, server.login(BOB) as client:
-        account = {"url": f"imaps://{BOB}@127.0.0.1:{server.imaps_port}", "user": BOB, "every": "1s"}
+        account = {"url": f"imaps://{BOB}@127.0.0.1:{server.imaps_port}", "every": "1s"}
         account |= {"password_file": str(server.password_file), "ca_file": str(server.ca_file)}
         site.settings["feedback"] = {"imap": [account]}
         with site.serving():
