@@ -53,4 +53,4 @@ def show(as_json: bool, config_file: Path | None) -> None:
     if as_json:
         print_json(settings)
     else:
-        click.echo(yaml.safe_dump(settings, sort_keys=False), nl=False)
+        click.echo(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), nl=False)
