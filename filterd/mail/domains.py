@@ -45,10 +45,11 @@ def _a_labels(name: str) -> str:
 
 
 @cache
-def _suffix_list() -> Any:
+def _suffix_list(with_idns: bool) -> Any:
+    """Encoding the list's IDNs takes most of the time to load it, and few hosts need them."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=with_idns)
 
 
 @lru_cache(maxsize=8192)
@@ -56,7 +57,7 @@ def registered_domain(host: str) -> str:
     """The part of an ASCII host name that someone registered. An address or a public suffix is returned as it is."""
     if ":" in host or host.rpartition(".")[2].rstrip("]").isdigit():
         return host
-    return _suffix_list().privatesuffix(host) or host
+    return _suffix_list("xn--" in host).privatesuffix(host) or host
 
 
 def is_freemail(domain: str) -> bool:

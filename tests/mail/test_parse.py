@@ -198,5 +198,6 @@ def test_domains():
     assert ascii_host("a" * 300) == ""
     hosts = ["a.b.example.co.uk", "x.user.github.io", "192.0.2.1", "co.uk", ""]
     assert list(map(registered_domain, hosts)) == ["example.co.uk", "user.github.io", "192.0.2.1", "co.uk", ""]
+    assert registered_domain("www.example.xn--55qx5d.cn") == "example.xn--55qx5d.cn"
     assert all(map(is_freemail, ["gmail.com", "yahoo.co.jp", "gmx.de"]))
     assert not any(map(is_freemail, ["example.org", "yahoo.example.de", "outlook.xyz"]))
