@@ -61,7 +61,7 @@ def test_neither_filing_nor_deleting_spam_is_a_report(recipe):
 
 def test_a_login_without_a_domain_reports_for_its_address(recipe):
     with recipe.dovecot.login("eve") as imap:
-        imap.append("INBOX", UNWANTED)
+        imap.append("INBOX", b"Delivered-To: eve@example.org\r\n" + UNWANTED)
     move_first(recipe, "INBOX", "Junk", user="eve")
     (verdict,) = recipe.site.records("check", "--to", "eve@example.org", recipe.site.file("a.eml", UNWANTED))
     assert "KNOWN_SPAM" in [reason["name"] for reason in verdict["reasons"]]
