@@ -1,10 +1,11 @@
-"""aiosmtpd's command loop, made safe for a proxy: admission, time limits, replies, failures, STARTTLS and closing.
+"""aiosmtpd's command loop, made safe for a proxy: time limits, replies, failures, STARTTLS and closing.
 
 The stock class cancels its task when the client leaves or a timer fires, which can fall between the next hop's commit
 and our reply. Here the task is never cancelled: it learns that the connection has gone when it next reads.
 """
 
 import asyncio
+import json
 import logging
 import math
 import time
@@ -13,11 +14,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import aiosmtpd.proxy_protocol
 import aiosmtpd.smtp
-from aiosmtpd.proxy_protocol import V2_CMD, get_proxy
 
+from filterd.smtp.admission import Admission
 from filterd.smtp.incoming import Draft
 from filterd.smtp.replies import Cause, Refusal, Reply
-from filterd.smtp.route import UNIX_PEER, UNKNOWN_PEER, Peer, Route
+from filterd.smtp.route import Route
 
 if TYPE_CHECKING:
     from filterd.smtp.server import Server
@@ -34,6 +35,7 @@ _PROXY_TIME = 10.0
 _CLOSING_TIME = 5.0
 _SPARE_REPLIES = 1100  # besides one for each recipient; as in Postfix, a client may overshoot that limit by 1,000
 _MOST_HELD = 8
+_LOGGED_RECIPIENTS = 20
 # The loop's own complaints have no enhanced code, and one of them repeats what the client sent.
 _STOCK_REPLIES = {
     "500 Command line too long": Reply(500, "5.5.2 Line too long", Cause.PROTOCOL),
@@ -63,7 +65,7 @@ class Connection(aiosmtpd.smtp.SMTP):
         self.session = self._create_session()
         self.server, self.route = server, route
         self.hostname = route.config.hostname
-        self.peer = UNKNOWN_PEER
+        self.admission = Admission(server.seat)
         self.secure = False
         self.draft: Draft | None = None
         self.replies_sent = 0  # since the last message
@@ -71,8 +73,6 @@ class Connection(aiosmtpd.smtp.SMTP):
         self.waiting_since = self._opened = time.monotonic()  # infinite while the client is the one who waits
         self._closed_at = math.inf
         self._held: list[str] = []
-        self._counted: list[str | None] = []
-        self._awaits_proxy = route.listener.proxy_protocol
         self._hung_up = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -104,7 +104,7 @@ class Connection(aiosmtpd.smtp.SMTP):
 
     async def _converse(self) -> None:
         try:
-            await self._admit()
+            await self.admission.enter(self.route, self._wire, self._reader)
             await self._handle_client()
         except Exception as error:
             await self.handle_exception(error)
@@ -113,46 +113,13 @@ class Connection(aiosmtpd.smtp.SMTP):
             self.close()
             self._handler_coroutine = None
             self._smtp_methods.clear()  # without this cycle, no garbage collection is needed to free a connection
-            while self._counted:
-                self.server.seat.leave(self._counted.pop())
+            self.admission.leave()
             self._leave_when_over()
 
     def _leave_when_over(self) -> None:
         if not self._handler_coroutine and self._closed_at < 0 and self in self.server.sessions:
             self.server.sessions.remove(self)
             self.server.observer.connection_closed()
-
-    async def _admit(self) -> None:
-        route, limits = self.route, self.route.config.limits
-        if not self._count(None, limits.connections):
-            raise Refusal(421, "4.3.2 Too many connections; try again later", Cause.CONNECTIONS)
-        if route.listener.url.path:
-            self.peer = UNIX_PEER
-        elif address := self._wire.get_extra_info("peername"):
-            self.peer = route.peer(address[0])
-        if self._awaits_proxy:
-            if not self.peer.trusted:
-                raise Refusal(554, "5.7.1 Only trusted_networks may use the PROXY protocol", Cause.ACCESS)
-            self.peer, self._awaits_proxy = await self._proxied_peer(), False
-        if self.peer.trusted:
-            return
-        if not route.public:
-            raise Refusal(554, "5.7.1 This listener serves only trusted_networks", Cause.ACCESS)
-        if not self._count(self.peer.group, limits.connections_per_client):
-            raise Refusal(421, "4.7.0 Too many connections from your address; try again later", Cause.CONNECTIONS)
-
-    def _count(self, client: str | None, limit: int) -> bool:
-        self._counted.append(client)
-        return self.server.seat.enter(client) <= limit
-
-    async def _proxied_peer(self) -> Peer:
-        header = await get_proxy(self._reader)
-        if not header:
-            raise Refusal(421, "4.5.0 This listener expects a PROXY header", Cause.ACCESS)
-        # A client that the proxy does not name must not inherit the proxy's trust.
-        if header.command == V2_CMD.LOCAL or not hasattr(header.src_addr, "packed"):
-            return UNKNOWN_PEER
-        return self.route.peer(str(header.src_addr))
 
     def _reset_timeout(self, duration: float | None = None) -> None:
         """The loop calls this as a command begins."""
@@ -162,7 +129,7 @@ class Connection(aiosmtpd.smtp.SMTP):
         if self.transport is None:
             if now - self._closed_at > _CLOSING_TIME:
                 self._wire.abort()  # the client does not read what is left to send
-        elif now - self.waiting_since > (_PROXY_TIME if self._awaits_proxy else self.route.idle_time):
+        elif now - self.waiting_since > (_PROXY_TIME if self.admission.awaits_proxy else self.route.idle_time):
             self.refuse(Reply(421, "4.4.2 Idle for too long", Cause.TIMEOUT))
         elif self.waiting_since <= now > self._opened + self.route.session_time:
             self.refuse(Reply(421, "4.4.2 Connected for too long; connect again", Cause.TIMEOUT))
@@ -187,18 +154,22 @@ class Connection(aiosmtpd.smtp.SMTP):
             self._wire.write(b"421 4.7.0 Too many commands\r\n")
             self.close()
 
-    def refuse(self, reply: Reply) -> None:
+    def refuse(self, reply: Reply, recipient: str = "") -> None:
         self.server.observer.turned_away(reply.cause, reply.temporary)
         if reply.cause not in (Cause.PROTOCOL, Cause.SHUTDOWN):
-            self.log_refusal(reply)
+            self.log_refusal(reply, recipient)
         self.say(str(reply))
         if reply.code == 421:
             self.close()
 
-    def log_refusal(self, reply: Reply) -> None:
+    def log_refusal(self, reply: Reply, recipient: str = "") -> None:
         """For mail that never reaches the handler, which logs the rest."""
-        sender = f" from={self.draft.sender.address!r}" if self.draft else ""
-        log.info("turned away: client=%s%s reply=%r", self.peer.address or "unknown", sender, str(reply))
+        fields = {"reply": str(reply)}
+        if draft := self.draft:
+            listed = ",".join([path.address for path in draft.recipients[:_LOGGED_RECIPIENTS]])
+            fields = {"from": draft.sender.address, "to": recipient or listed, **fields}
+        quoted = " ".join([f"{name}={json.dumps(value)}" for name, value in fields.items()])
+        log.info("turned_away=%s client=%s %s", reply.cause, self.admission.peer.address or "-", quoted)
 
     async def push(self, status: Any) -> None:
         """Only aiosmtpd calls this: to greet, to complain of a line, and with what handle_exception returned."""

@@ -63,15 +63,15 @@ class Session(Connection):
             raise Refusal(501, "5.5.4 Give your host name")
         self.abandon()
         self._helo, self._protocol = as_name(hostname), protocol
-        self._origin = (("ADDR", self.peer.address), ("PROTO", protocol), ("HELO", self._helo))
-        if not self.peer.trusted:
+        self._origin = (("ADDR", self.admission.peer.address), ("PROTO", protocol), ("HELO", self._helo))
+        if not self.admission.peer.trusted:
             self._origin += (("SOURCE", "REMOTE"),)  # or Postfix would complete its headers with local domains
 
     def _offer(self) -> None:
         lines = [self.hostname, *self.route.extensions]
         if self.route.tls and not self.secure:
             lines.append("STARTTLS")
-        if self.peer.trusted:
+        if self.admission.peer.trusted:
             lines.append(f"XFORWARD {' '.join(ATTRIBUTES)}")
         self.say("250-" + "\r\n250-".join(lines[:-1]) + "\r\n250 " + lines[-1])
 
@@ -87,7 +87,7 @@ class Session(Connection):
         await self.start_tls()
 
     async def smtp_XFORWARD(self, arg: str | None) -> None:
-        if not self.peer.trusted:
+        if not self.admission.peer.trusted:
             raise Refusal(550, "5.7.0 Only trusted_networks may use XFORWARD", Cause.ACCESS)
         if self.draft:
             raise Refusal(503, "5.5.1 Send XFORWARD before MAIL")
@@ -117,11 +117,7 @@ class Session(Connection):
             return
         while self.route.successor:
             self.route = self.route.successor
-        was_trusted = self.peer.trusted
-        if self.peer.address:
-            self.peer = self.route.peer(self.peer.address)
-        if not self.peer.trusted and (was_trusted or not self.route.public):
-            raise Refusal(421, "4.7.0 The access rules have changed; connect again", Cause.ACCESS)
+        self.admission.review(self.route)
 
     def _check_size(self, size: int) -> None:
         if size > (limit := self.route.config.max_message_size):
@@ -132,17 +128,19 @@ class Session(Connection):
         if not draft:
             raise Refusal(503, "5.5.1 Send MAIL first")
         recipient = parse_recipient(arg or "")
+        refusal = None
         if draft.accepted >= route.config.limits.recipients:
-            raise Refusal(452, "4.5.3 Too many recipients; send the rest separately", Cause.RECIPIENTS)
-        if not route.serves(recipient.written):
-            raise Refusal(550, f"5.7.1 Relaying denied: <{recipient.address}> is not served here", Cause.ACCESS)
-        if report_address := route.report_address(recipient.written):
+            refusal = Reply(452, "4.5.3 Too many recipients; send the rest separately", Cause.RECIPIENTS)
+        elif not route.serves(recipient.written):
+            refusal = Reply(550, "5.7.1 Relaying denied: that address is not served here", Cause.ACCESS)
+        elif report_address := route.report_address(recipient.written):
             draft.reports[draft.accepted] = report_address
-        elif refusal := await draft.onward.check(recipient):
-            raise Refusal(*refusal)
-        else:
+        elif not (refusal := await draft.onward.check(recipient)):
             draft.recipients.append(recipient)
-        self.say("250 2.1.5 Ok", may_hold=True)
+        if refusal:
+            self.refuse(refusal, recipient.address)
+        else:
+            self.say("250 2.1.5 Ok", may_hold=True)
 
     async def smtp_DATA(self, arg: str | None) -> None:
         draft = self.draft
@@ -192,20 +190,18 @@ class Session(Connection):
             spool.close()
 
     def _incoming(self, message_id: str, draft: Draft, content: Content) -> Incoming:
-        route, forwarded, protocol = self.route, self._forwarded, self._protocol
-        if protocol != "SMTP":  # RFC 3848 and RFC 6531 name the variants
-            protocol = "UTF8" + protocol.removeprefix("E") if "SMTPUTF8" in draft.sender.parameters else protocol
-            protocol += "S" * self.secure
+        route, forwarded, peer = self.route, self._forwarded, self.admission.peer
+        protocol = trace.protocol_name(self._protocol, "SMTPUTF8" in draft.sender.parameters, self.secure)
         return Incoming(
             message_id,
             route.listener,
-            self.peer.trusted,
+            peer.trusted,
             bool(forwarded),
-            forwarded.get("ADDR", "") if forwarded else self.peer.address,
+            forwarded.get("ADDR", "") if forwarded else peer.address,
             forwarded.get("HELO", "") if forwarded else self._helo,
             draft.sender.address,
             tuple([recipient.address for recipient in draft.recipients]),
-            trace.received(self._helo, self.peer.address, route.config.hostname, protocol, message_id),
+            trace.received(self._helo, peer.address, route.config.hostname, protocol, message_id),
             content,
             draft,
             self.server.ledger if route.merges_replies else None,

@@ -20,6 +20,13 @@ def hop_count(content: Content) -> int:
     return head.count(b"\nreceived:") + head.startswith(b"received:")
 
 
+def protocol_name(greeted: str, utf8: bool, secure: bool) -> str:
+    """SMTP, ESMTP or LMTP, in its variant from RFC 3848 and RFC 6531."""
+    if greeted == "SMTP":
+        return greeted
+    return ("UTF8" + greeted.removeprefix("E") if utf8 else greeted) + "S" * secure
+
+
 def received(helo: str, address: str, hostname: str, protocol: str, message_id: str) -> str:
     peer = f" ([{'IPv6:' if ':' in address else ''}{address}])" if address else ""
     return f"from {helo}{peer} by {hostname} (filterd) with {protocol} id {message_id}; {_date(int(time.time()))}"

@@ -124,3 +124,12 @@ def test_report_addresses_are_consumed_on_outbound_listeners_only(start, sink):
     assert client.send_lmtp(message(), recipients=["a@example.com", "spam@example.org", "b@example.com"]) == [250] * 3
     assert start(feedback=feedback).connect().send(message(), recipients=["spam@example.org"]) == 250
     assert [d.recipients for d in sink.received] == [["a@example.com", "b@example.com"], ["spam@example.org"]]
+
+
+def test_a_refused_recipient_is_logged_as_text(start, caplog):
+    caplog.set_level("INFO", "filterd.smtp")
+    assert start(**BORDER).connect().send(message(), '"a b"@example.net', ["zoë@example.com"]) == 550
+    assert caplog.messages == [
+        r'turned_away=access client=127.0.0.1 from="\"a b\"@example.net" to="zo\u00eb@example.com"'
+        ' reply="550 5.7.1 Relaying denied: that address is not served here"'
+    ]
