@@ -60,6 +60,7 @@ class Connection(aiosmtpd.smtp.SMTP):
         self.loop = server.loop
         self._reader = asyncio.StreamReader(_READ_AHEAD, self.loop)
         asyncio.StreamReaderProtocol.__init__(self, self._reader, loop=self.loop)
+        self.data_received = self._reader.feed_data  # type: ignore[method-assign]  # two calls fewer for each read
         self.command_size_limits = defaultdict(lambda: _LONGEST_COMMAND)
         self._smtp_methods = {verb: getattr(self, "smtp_" + verb) for verb in self.verbs}
         self.session = self._create_session()

@@ -31,7 +31,9 @@ class DataDecoder:
 
     def feed(self, chunk: bytes | bytearray) -> bytes:
         data = self._held + chunk
-        end = data.find(_END)
+        # Most mail has no line that starts with a dot but the last, and is then searched only once.
+        dot = _STUFFED_DOT.search(data)
+        end = data.find(_END, dot.start() - 1) if dot else -1
         if end >= 0:
             text, self.rest = data[: end + 2], data[end + len(_END) :]
         else:
@@ -39,8 +41,9 @@ class DataDecoder:
             text = data[: len(data) - len(self._held)]
         if not text:
             return text
-        text = _STUFFED_DOT.sub(b"\n", text)[self._skip :]
-        self._skip = 0
+        if dot and dot.end() <= len(text):
+            text = _STUFFED_DOT.sub(b"\n", text)
+        text, self._skip = text[self._skip :], 0
         if text.replace(b"\r", b"").replace(b"\n", b"\r\n") == text:
             return text
         return text.replace(b"\r\n", b"\n").replace(b"\r", b" ").replace(b"\n", b"\r\n")

@@ -1,6 +1,7 @@
 """One connection to an SMTP or LMTP next hop."""
 
 import asyncio
+import functools
 import logging
 import math
 import re
@@ -15,7 +16,7 @@ from filterd.smtp.replies import Reply, relayed, trouble
 
 log = logging.getLogger("filterd.smtp")
 
-_LINE = re.compile(rb"([2-5]\d\d)(?:([ -])(.*?))?\r?")
+_LINE = re.compile(rb"([2-5]\d\d)(?:([ -])(.*))?\r?")
 _LONGEST_REPLY = 64 * 1024
 
 
@@ -152,18 +153,17 @@ class Link(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         *lines, self._partial = (self._partial + data).split(b"\n")
         for line in lines:
-            found = _LINE.fullmatch(line)
-            if not found or not self._owed:
+            answer, continued = _read_line(line)
+            if not answer or not self._owed:
                 return self.fail("sent something unexpected")
-            code, separator, text = found.groups(b"")
-            self._lines += text.decode("latin-1")
-            if separator == b"-":
-                self._lines += "\n"
+            if continued:
+                self._lines += answer.text + "\n"
                 continue
-            if code == b"421":
-                return self.fail(f"answered 421 {self._lines}")
-            self._answers.append(Answer(int(code), self._lines))
-            self._lines = ""
+            if self._lines:
+                answer, self._lines = Answer(answer.code, self._lines + answer.text), ""
+            if answer.code == 421:
+                return self.fail(f"answered 421 {answer.text}")
+            self._answers.append(answer)
             self._owed -= 1
             if not self._owed and not self.pending.done():
                 self.pending.set_result(self._answers)
@@ -178,6 +178,14 @@ class Link(asyncio.Protocol):
         if self._writable and not self._writable.done():
             self._writable.set_result(None)
         self._writable = None
+
+
+@functools.lru_cache(64)  # most replies are the same for every message
+def _read_line(line: bytes) -> tuple[Answer | None, bool]:
+    if not (found := _LINE.fullmatch(line)):
+        return None, False
+    code, separator, text = found.groups(b"")
+    return Answer(int(code), text.removesuffix(b"\r").decode("latin-1")), separator == b"-"
 
 
 def _expect(code: int, answers: list[Answer]) -> None:

@@ -1,5 +1,6 @@
 """The arguments of MAIL and RCPT, kept as the client wrote them."""
 
+import functools
 import re
 from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
@@ -60,6 +61,7 @@ def parse_sender(argument: str) -> Path:
     raise Refusal(501, "5.1.7 Bad sender address; write MAIL FROM:<address>")
 
 
+@functools.lru_cache(256)
 def parse_recipient(argument: str) -> Path:
     if (path := _parse(_RCPT, _RCPT_PARAMETERS, argument)) and path.written:
         return path

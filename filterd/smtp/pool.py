@@ -13,6 +13,7 @@ from collections import deque
 from filterd.smtp.link import Address, Link
 
 _GRACE = 0.01  # a prompt client keeps its link even when others wait, which spares the next hop a replay
+_CROWD = 5  # with more waiters than this for each link, granting that grace would keep the last waiting too long
 _LONGEST_STALL = 2.0
 _LONGEST_IDLE = 10.0
 _LONGEST_LIFE = 300.0  # lets the next hop retire its processes after a reload
@@ -22,16 +23,17 @@ _MOST_STRIKES = 9
 
 class Pool:
     def __init__(self, address: Address, size: int) -> None:
-        self.address, self._size = address, size
         self._links: set[Link] = set()
         self._spare: list[Link] = []
         self._parked: dict[Link, None] = {}  # longest parked first
         self._waiting: deque[tuple[float, asyncio.Future[Link | None]]] = deque()
         self._retry: asyncio.TimerHandle | None = None
+        self.configure(address, size)
 
     def configure(self, address: Address, size: int) -> None:
         """Links opened under the old settings are not used again."""
         self.address, self._size = address, size
+        self.large_transfers = asyncio.Semaphore(max(1, size // 2))  # the other half stays free for ordinary mail
         for link in self._links:
             link.opened = -math.inf
         self.close_spare()
@@ -55,7 +57,7 @@ class Pool:
     def park(self, link: Link, owner: object) -> None:
         link.owner, link.rested, link.deadline = owner, time.monotonic(), math.inf
         self._parked[link] = None
-        if self._waiting and not self._retry:
+        if self._waiting:
             self._serve_waiting()
 
     def unpark(self, link: Link, owner: object) -> bool:
@@ -98,10 +100,13 @@ class Pool:
         if len(self._links) < self._size:
             return self._new()
         stalled = next(iter(self._parked), None)
-        if not stalled or time.monotonic() - stalled.rested < _GRACE:
+        if not stalled or (time.monotonic() - stalled.rested < _GRACE and not self._crowded()):
             return None
         self.unpark(stalled, stalled.owner)
         return stalled if self._fit_for_reuse(stalled, reset=True) else self._available()
+
+    def _crowded(self) -> bool:
+        return len(self._waiting) > _CROWD * self._size
 
     def _serve_waiting(self) -> None:
         while self._waiting and (link := self._available()):

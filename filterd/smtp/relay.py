@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from filterd.smtp.content import pieces, stuffed
+from filterd.smtp.content import PIECE, pieces, stuffed
 from filterd.smtp.link import Answer, Link
 from filterd.smtp.paths import Path
 from filterd.smtp.pool import Pool
@@ -60,6 +60,12 @@ class Relay:
 
     async def deliver(self, recipients: list[Path], parcel: Parcel) -> Sequence[Reply]:
         deadline = time.monotonic() + self._patience
+        if len(parcel.content) <= PIECE:
+            return await self._deliver(recipients, parcel, deadline)
+        async with self._pool.large_transfers:
+            return await self._deliver(recipients, parcel, deadline)
+
+    async def _deliver(self, recipients: list[Path], parcel: Parcel, deadline: float) -> Sequence[Reply]:
         if recipients != self._accepted:
             self.abandon()
         if link := self._reclaim(deadline):

@@ -111,3 +111,25 @@ def test_waiting_for_a_connection_has_the_same_deadline(start, sink):
     over.set()
     proxy.reload(limits={"next_hop_connections": 1})
     assert clients[0].send(message()) == 250
+
+
+def test_large_messages_leave_connections_for_small_ones(start, sink):
+    proxy, go = start(limits={"next_hop_connections": 2}), threading.Event()
+    sink.script[b".eve"] = lambda: go.wait(30) and None
+    senders = [proxy.connect() for _ in range(3)]
+    for sender in senders:
+        sender.envelope(recipients=[EVE]), sender.say("DATA"), sender.write(stuffed(message("word\n" * 60_000)))
+    wait_for(lambda: len(proxy.seen) == 3)
+    assert (proxy.connect(timeout=20).send(message()), len(sink.received)) == (250, 1)
+    go.set()
+    assert [sender.reply() for sender in senders] == [250] * 3
+
+
+def test_a_crowd_of_clients_does_not_wait_out_each_ones_grace(proxy, monkeypatch):
+    monkeypatch.setattr(pool, "_GRACE", 3600)
+    monkeypatch.setattr(pool, "_LONGEST_STALL", 3600)
+    crowd = [proxy.connect() for _ in range(20)]
+    for client in crowd:
+        client.say("MAIL FROM:<>"), client.write(f"RCPT TO:<{BOB}>\r\n")
+    assert crowd[10].reply() == 250
+    monkeypatch.undo()

@@ -1,5 +1,6 @@
 """Both ends of the wire, sharing no code with filterd: a lock-step client and a scriptable, recording server."""
 
+import collections
 import contextlib
 import re
 import socket
@@ -15,10 +16,17 @@ EXTENSIONS = ("PIPELINING", "SIZE 104857600", "8BITMIME", "SMTPUTF8", "DSN", "EN
 HANG_UP = b""
 
 
+_handed_out = collections.deque(maxlen=1000)  # the kernel may offer a port again before its taker has bound it
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+        port = probe.getsockname()[1]
+    if port in _handed_out:
+        return free_port()
+    _handed_out.append(port)
+    return port
 
 
 def wait_for(condition, seconds=20):
