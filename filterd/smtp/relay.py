@@ -33,17 +33,13 @@ class Relay:
 
     async def check(self, recipient: Path) -> Reply | None:
         deadline = time.monotonic() + self._patience
-        answer = None
         if link := self._reclaim(deadline):
             (answer,) = await link.ask_each([recipient.command("RCPT TO", link.extensions)])
-            whole = True
-            if link.failure:
-                self._pool.release(link, reset=False)
-                answer = None
-        if not link or not answer:
+            link = self._unless_failed(link)
+        whole = bool(link) or not self._accepted
+        if not link:
             # Replaying the earlier recipients for each new one would let a slow client multiply its load.
             link, (answer,) = await self._open([recipient], deadline)
-            whole = not self._accepted
         if not link:
             return answer.reply
         accepted = answer.code // 100 == 2
@@ -69,15 +65,13 @@ class Relay:
         if recipients != self._accepted:
             self.abandon()
         if link := self._reclaim(deadline):
-            answer = None if "CHUNKING" in link.extensions else (await link.ask(b"DATA\r\n"))[0]
-            if not link.failure:
-                return await self._transfer(link, answer, parcel, len(recipients))
-            self._pool.release(link, reset=False)
+            go_ahead = await _announce(link)
+            if self._unless_failed(link):
+                return await self._transfer(link, go_ahead, parcel, len(recipients))
         link, answers = await self._open(recipients, deadline)
         refusal = next((answer.reply for answer in answers if answer.code // 100 != 2), None)
         if link and not refusal:
-            answer = None if "CHUNKING" in link.extensions else (await link.ask(b"DATA\r\n"))[0]
-            return await self._transfer(link, answer, parcel, len(recipients))
+            return await self._transfer(link, await _announce(link), parcel, len(recipients))
         if link:
             link.strikes += len(recipients)
             self._pool.release(link, reset=True)
@@ -94,6 +88,12 @@ class Relay:
         if link and self._pool.unpark(link, self):
             link.deadline = deadline
             return link
+        return None
+
+    def _unless_failed(self, link: Link) -> Link | None:
+        if not link.failure:
+            return link
+        self._pool.release(link, reset=False)
         return None
 
     async def _open(self, recipients: list[Path], deadline: float) -> tuple[Link | None, list[Answer]]:
@@ -143,6 +143,11 @@ class Relay:
             raise
         finally:
             self._pool.release(link, reset=not delivered)
+
+
+async def _announce(link: Link) -> Answer | None:
+    """BDAT needs no announcement, which saves a round trip."""
+    return None if "CHUNKING" in link.extensions else (await link.ask(b"DATA\r\n"))[0]
 
 
 async def _all_but_the_end(link: Link, parcel: Parcel, chunking: bool) -> bytes:
