@@ -25,7 +25,7 @@ class Judge:
     def judge(
         self, message: Message, envelope: Envelope, proof: Proof, *, now: float, explain: bool = False
     ) -> Verdict:
-        if _GTUBE in message.text or _GTUBE in message.alternative_text:
+        if _GTUBE in message.text or _GTUBE in message.alternative_text or _GTUBE in message.hidden_text:
             return settle(
                 [Hit("GTUBE", "the standard test for spam filters", 1000.0)], self.config.actions, self.model.version
             )
