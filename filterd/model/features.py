@@ -1,59 +1,157 @@
-"""A message as a sparse vector: blocks of hashed words, each scaled to length one by itself.
+"""A message as a sparse vector: blocks of hashed features, each scaled by itself so that none can drown the others.
 
-Only what the sender wrote is read, so a message scores the same on the wire as later from a mailbox.
+Only what the sender wrote is read, so a message scores the same on the wire as later from a mailbox. That is why
+headers are picked by name, and why Received is not among them.
 """
 
 import zlib
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from filterd.mail import Message
-from filterd.model.traits import MAX_LINKS, traits
-from filterd.model.words import MARGIN, Hashes, fold, hash_grams, hash_pairs, hash_words
+from filterd.model.traits import traits
+from filterd.model.words import MARGIN, Hashes, fold, hash_grams, hash_numbers, hash_pairs, hash_words
 
 # Raise this with any change to what a message turns into: models with another number are rebuilt, never scored.
-FEATURE_VERSION = 0
+FEATURE_VERSION = 1
 
-# Each block owns a range of 2**bits columns.
-BLOCK_BITS = {"text": 18, "subject": 15, "links": 15, "markup": 15, "headers": 15, "spelling": 16, "traits": 15}
-_OFFSETS = list(accumulate((1 << bits for bits in BLOCK_BITS.values()), initial=0))
-BLOCK_COLUMNS = {name: range(_OFFSETS[n], _OFFSETS[n + 1]) for n, name in enumerate(BLOCK_BITS)}
-COLUMNS = _OFFSETS[-1]
-_BOUNDS = np.array(_OFFSETS, np.uint32)
 
-_HEADERS = ("from", "reply-to", "sender", "to", "message-id", "content-type", "x-mailer", "user-agent", "list-id")
+class Block(NamedTuple):
+    bits: int  # it owns 2**bits columns
+    length: float  # of its part of the vector
+
+
+BLOCKS = {
+    "spelling": Block(17, 0.5),
+    "shape": Block(15, 0.8),
+    "pairs": Block(18, 0.6),
+    "text": Block(18, 1.2),
+    "subject": Block(15, 0.5),
+    "links": Block(15, 0.4),
+    "markup": Block(15, 0.25),
+    "headers": Block(15, 0.4),
+    "author": Block(15, 0.15),
+    "sender": Block(16, 0.6),
+    "traits": Block(15, 0.7),
+}
+WORDED_BLOCKS = ("text", "subject", "links", "markup", "headers")
+_STARTS = list(accumulate((1 << block.bits for block in BLOCKS.values()), initial=0))
+BLOCK_COLUMNS = {name: range(*span) for name, span in zip(BLOCKS, pairwise(_STARTS), strict=True)}
+COLUMNS = _STARTS[-1]
+_ORDER = {name: number for number, name in enumerate(BLOCKS)}
+BODY_END = BLOCK_COLUMNS["text"].stop  # padding a message's text changes the columns before this one
+_BOUNDS = np.array(_STARTS, np.uint32)
+_FIRST_COLUMNS = np.array(_STARTS[:-1], np.uint64)
+_SHIFTS = np.array([64 - block.bits for block in BLOCKS.values()], np.uint64)
+_LENGTHS = [block.length for block in BLOCKS.values()]
+
+_HEAD, _TAIL = 4500, 1500  # characters read from each end of a long text
+PAIRED_WORDS = 250
+_WORDED_HEADERS = ("from", "reply-to", "to", "cc", "message-id", "content-type", "x-mailer", "user-agent", "list-id")
+_WHOLE_HEADERS = ("to", "content-transfer-encoding", "x-mailer", "user-agent", "list-id", "x-priority", "mime-version")
+_ORDERED_HEADERS = frozenset(
+    """
+    auto-submitted cc content-language content-transfer-encoding content-type date feedback-id from importance
+    in-reply-to list-id list-unsubscribe list-unsubscribe-post mime-version organization precedence references reply-to
+    sender subject thread-index to user-agent x-mailer x-mimeole x-msmail-priority x-priority
+    """.split()  # noqa: SIM905
+)
+_DIGITS, _LOWER = b"0123456789", b"abcdefghijklmnopqrstuvwxyz"
+_SPELLING = bytes.maketrans(_DIGITS + _LOWER.upper(), b"0" * 10 + _LOWER)
+_SHAPE = bytes.maketrans(
+    _DIGITS + _LOWER + _LOWER.upper() + bytes(range(128, 256)), b"0" * 10 + b"a" * 26 + b"A" * 26 + b"\x80" * 128
+)
+_ALPHANUMERIC = _DIGITS + _LOWER + _LOWER.upper()
 
 
 class Features(NamedTuple):
     columns: NDArray[np.uint32]  # rising
     values: NDArray[np.float32]
+    traits: Sequence[str]
+    edges: Sequence[int]  # where each block starts among `columns`, and where the last one ends
+
+    def part(self, first: str, last: str) -> slice:
+        return slice(self.edges[_ORDER[first]], self.edges[_ORDER[last] + 1])
 
 
-def _columns(hashes: Hashes, block: str) -> Hashes:
-    return (hashes >> np.uint64(64 - BLOCK_BITS[block])) + np.uint64(BLOCK_COLUMNS[block].start)
+def wording(message: Message) -> list[bytes]:
+    """What is read as words, folded, for each of WORDED_BLOCKS."""
+    text, html, headers = message.text or message.alternative_text, message.html, message.headers
+    pointers = [link.url[:60] for link in message.links[:10]]
+    pointers += [f"{name[-60:]} {kind[:60]}" for name, kind in message.attachments[:5]]
+    return [
+        fold(text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} {text[-_TAIL:]}"),
+        fold(f"{message.subject[:200]} {message.author.name[:80]}"),
+        fold(" ".join(pointers)),
+        fold(f"{html[:500]} {html[-500:]}"),
+        fold(" ".join([headers[name][0][:100] for name in _WORDED_HEADERS if name in headers])),
+    ]
 
 
-def word_columns(text: str, block: str = "text") -> Hashes:
-    hashes, _ = hash_words(MARGIN + fold(text) + MARGIN)
-    return _columns(np.concatenate((hashes, hash_pairs(hashes[:-1], hashes[1:]))), block)
+def _sender(message: Message) -> list[bytes]:
+    """Whole values that tell one sender, or one mail program, from another. The author's address is the first."""
+    headers, author = message.headers, message.author
+    if not author.address and "message-id" not in headers:
+        return []
+    unique, _, host = message.header("message-id")[:200].partition("@")
+    date = message.header("date")[:60]
+    values = [name + headers[name][0][:40] for name in _WHOLE_HEADERS if name in headers]
+    values += f"at {author.domain}", f"name {author.name}", f"id at {host}"
+    values += f"reply to {message.reply_to.address}", f"zone {date.rpartition(':')[2][2:]}"
+    values.append(" ".join([name for name in headers if name in _ORDERED_HEADERS]))
+    return [
+        author.address.encode(),
+        *map(str.encode, values),
+        b"id %d %b" % (len(unique), unique.encode().translate(None, _ALPHANUMERIC)),
+        b"id " + unique[:10].encode().translate(_SHAPE),
+        b"date " + date.encode().translate(_SHAPE),
+        b"type " + message.header("content-type")[:80].encode().translate(None, _ALPHANUMERIC),
+    ]
+
+
+def block_columns(hashes: Hashes, block: str) -> Hashes:
+    return (hashes >> np.uint64(64 - BLOCKS[block].bits)) + np.uint64(BLOCK_COLUMNS[block].start)
+
+
+def word_hashes(folded: bytes) -> Hashes:
+    return hash_words(MARGIN + folded + MARGIN)[0]
+
+
+def trait_hashes(found: Sequence[str]) -> Hashes:
+    """A square table: each trait with each other, and on the diagonal each by itself."""
+    alone = hash_numbers([*map(zlib.crc32, map(str.encode, found))])
+    return alone[:, None] * alone
 
 
 def features(message: Message) -> Features:
-    hashed = hash_grams(b"".join(zlib.crc32(trait.encode()).to_bytes(4) for trait in traits(message)))[::4]
-    found = np.concatenate(
-        [
-            word_columns(message.text[:3000]),
-            word_columns(message.subject[:200], "subject"),
-            word_columns(" ".join([link.host for link in message.links[:MAX_LINKS]]), "links"),
-            word_columns(message.html[:1500], "markup"),
-            word_columns(" ".join([message.header(name)[:200] for name in _HEADERS]), "headers"),
-            _columns(hash_grams(MARGIN + message.text[:500].encode()), "spelling"),
-            _columns(hash_pairs(hashed[:, None], hashed).ravel(), "traits"),
-        ]
-    )
-    columns = np.unique(found.astype(np.uint32))
-    counts = np.diff(columns.searchsorted(_BOUNDS))
-    return Features(columns, (np.maximum(counts, 1) ** -0.5).astype(np.float32).repeat(counts))
+    # NumPy's cost is by the call, so all the blocks go through each step together.
+    parts, found_traits = wording(message), traits(message)
+    words, starts = hash_words(MARGIN + b" ".join(parts) + MARGIN)
+    ends = starts.searchsorted(list(accumulate([len(part) + 1 for part in parts], initial=len(MARGIN)))).tolist()
+    pairs = hash_pairs(words[: min(ends[1], PAIRED_WORDS)])
+    sender = hash_numbers([*map(zlib.crc32, _sender(message))])
+    opening = f" {message.subject[:80]} {message.text[:1000]}  ".encode()
+    spelling = opening[:380].translate(_SPELLING)
+    grams = hash_grams(spelling + opening.translate(_SHAPE))
+
+    hashes = np.concatenate((grams, pairs, words, sender, trait_hashes(found_traits).ravel()))
+    sizes = [end - start for start, end in pairwise(ends)]
+    sizes += min(len(sender), 1), max(len(sender) - 1, 0), len(found_traits) ** 2
+    counts = np.array([len(spelling), len(opening) - 3, len(pairs), *sizes])
+    hashes >>= _SHIFTS.repeat(counts)
+    hashes += _FIRST_COLUMNS.repeat(counts)
+    columns = hashes.astype(np.uint32)
+    columns.sort()
+    distinct = np.empty(len(columns), bool)
+    distinct[0] = True
+    np.not_equal(columns[1:], columns[:-1], out=distinct[1:])
+    columns = columns.compress(distinct)
+
+    edges = columns.searchsorted(_BOUNDS).tolist()
+    sizes = [end - start for start, end in pairwise(edges)]
+    values = [length * (size or 1) ** -0.5 for length, size in zip(_LENGTHS, sizes, strict=True)]
+    return Features(columns, np.array(values, np.float32).repeat(sizes), found_traits, edges)

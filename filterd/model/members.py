@@ -1,54 +1,74 @@
 """Each member's opinion of one message, from plain arrays: what its estimator would say, without scikit-learn."""
 
+import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from filterd.model.combine import TEXTLESS
 from filterd.model.features import Features
 from filterd.model.file import Arrays
 
-# A forest is often unanimous; this keeps its log-odds finite.
-FOREST_DOUBT = 0.02
+FOREST_DOUBT = 0.02  # a forest is often unanimous; this keeps its log-odds finite
 
 
-def weighted(found: Features, arrays: Arrays) -> Features:
-    """With TF-IDF or stop words set, each column has a scale, and the whole vector then has length one."""
-    if "scale" not in arrays:
-        return found
-    values = found.values * arrays["scale"].take(found.columns)
-    return Features(found.columns, values / (np.linalg.norm(values) or 1))
+class Linear(NamedTuple):
+    """How to read a member from the table `linear`, which has a row of small integers for each feature.
 
+    Its first column is the feature's TF-IDF scale. Kept together so, all the linear members cost one look-up.
+    """
 
-def _chosen(found: Features, columns: NDArray[np.uint32]) -> NDArray[np.float32]:
-    """The values of the few columns that a slow member reads."""
-    places = found.columns.searchsorted(columns)
-    return np.where(found.columns.take(places, mode="clip") == columns, found.values.take(places, mode="clip"), 0)
-
-
-def _forest(found: Features, arrays: Arrays) -> float:
-    values = _chosen(found, arrays["forest.columns"])
-    # Every node's next step at once, then a walk down all the trees together. A leaf steps to itself.
-    tested, limits, children = arrays["forest.tested"], arrays["forest.limits"], arrays["forest.children"]
-    nodes = arrays["forest.roots"]
-    for _ in range(int(arrays["forest.depth"][0])):
-        nodes = children.take(nodes + nodes + (values.take(tested.take(nodes)) > limits.take(nodes)))
-    share = float(arrays["forest.shares"].take(nodes).mean())
-    return float(np.log((share + FOREST_DOUBT) / (1 - share + FOREST_DOUBT)))
-
-
-def _mlp(found: Features, arrays: Arrays) -> float:
-    hidden = _chosen(found, arrays["mlp.columns"]) @ arrays["mlp.hidden"] + arrays["mlp.hidden_bias"]
-    return float(np.maximum(hidden, 0) @ arrays["mlp.output"] + arrays["mlp.output_bias"][0])
+    column: int
+    step: float  # what one unit in that column is worth
+    bias: float
 
 
 class Opinions(dict[str, float]):
     """By member. The linear ones are there from the start; a slow one is worked out when first asked for."""
 
-    def __init__(self, linear: Mapping[str, float], found: Features, arrays: Arrays) -> None:
-        super().__init__(linear)
-        self._found, self._arrays = found, arrays
+    def __init__(self, found: Features, linear: Mapping[str, Linear], arrays: Arrays) -> None:
+        self._columns, self._linear, self._arrays = found.columns, linear, arrays
+        self._rows = rows = arrays["linear"].take(found.columns, axis=0).astype(np.float32)
+        self._values = values = found.values * rows[:, 0]
+        values /= math.sqrt(values.dot(values))
+        textless = values[found.part("subject", "traits")]
+        self._textless_length = math.sqrt(textless.dot(textless))
+        sums = values.dot(rows).tolist()
+        for name, (column, step, bias) in linear.items():
+            total = float((values * values).dot(rows[:, column])) if name == "bayes" else sums[column]
+            self[name] = total * step / (self._textless_length if name == TEXTLESS else 1) + bias
 
     def __missing__(self, name: str) -> float:
-        self[name] = opinion = {"forest": _forest, "mlp": _mlp}[name](self._found, self._arrays)
+        self[name] = opinion = self._forest() if name == "forest" else self._mlp()
         return opinion
+
+    def terms(self, name: str) -> NDArray[np.float32]:
+        """What each feature added to a linear member's opinion."""
+        column, step, _ = self._linear[name]
+        weight = self._values if name == "bayes" else 1 / self._textless_length if name == TEXTLESS else 1
+        return np.asarray(self._values * weight * self._rows[:, column] * step)
+
+    def _places(self, name: str) -> tuple[NDArray[np.bool], NDArray[np.intp]]:
+        """Which of the message's features a slow member reads, and their places among its inputs."""
+        inputs = self._arrays[f"{name}.columns"]
+        places = inputs.searchsorted(self._columns)
+        read = inputs.take(places, mode="clip") == self._columns
+        return read, places[read]
+
+    def _forest(self) -> float:
+        arrays = self._arrays
+        present = np.zeros(len(arrays["forest.columns"]), np.intp)
+        present[self._places("forest")[1]] = 1
+        nodes, tested, children = arrays["forest.roots"], arrays["forest.tested"], arrays["forest.children"]
+        # Down all the trees together. A leaf is its own child.
+        for _ in range(arrays["forest.depth"][0]):
+            nodes = children.take(2 * nodes + present.take(tested.take(nodes)))
+        share = arrays["forest.shares"].take(nodes).mean()
+        return math.log((share + FOREST_DOUBT) / (1 - share + FOREST_DOUBT))
+
+    def _mlp(self) -> float:
+        arrays, (read, places) = self._arrays, self._places("mlp")
+        hidden = self._values[read].dot(arrays["mlp.hidden"].take(places, axis=0)) + arrays["mlp.hidden_bias"]
+        return float(np.maximum(hidden, 0).dot(arrays["mlp.output"]) + arrays["mlp.output_bias"][0])

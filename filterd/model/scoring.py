@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from filterd.mail import Message
-from filterd.model.combine import Blend, Combiner
+from filterd.model.explain import explanation
 from filterd.model.features import FEATURE_VERSION, Features, features
 from filterd.model.file import StaleModel, mapped, unpack
-from filterd.model.members import Opinions, weighted
+from filterd.model.site import Site, with_starter
+from filterd.model.starter import Starter
 
-STARTER = "starter"
 FLAG_ODDS = math.log(10)  # flagging is the cheaper mistake from ten to one
+POINTS_PER_ODDS = 0.8  # near 5 points. With the curve below, 10 points is about 10,000 to one
+_STARTER_HEADROOM, _HEADROOM = 3.0, 10.0
 
 
 class Assessment(NamedTuple):
@@ -22,31 +24,30 @@ class Assessment(NamedTuple):
 
 
 class Model:
+    """The starter, with or without what a site taught. A site's model carries its own copy of the starter."""
+
     def __init__(self, data: bytes | mmap.mmap, name: object = "the model") -> None:
-        description, self.arrays = unpack(data, name)
+        description, arrays = unpack(data, name)
         if description["feature_version"] != FEATURE_VERSION:
             raise StaleModel(f"{name} was made for another release's features; run `filterd retrain`")
         self.version: str = description["version"]
         self.info: dict[str, Any] = description["info"]
         self.rule_points: Mapping[str, float] = description["rule_points"]
-        self._biases: Mapping[str, float] = description["linear"]
-        method, alone, full, quick, unsure = description["combiner"]
-        alone = {member: Blend(*blend) for member, blend in alone.items()}
-        self.combiner = Combiner(method, alone, Blend(*full), quick and Blend(*quick), unsure)
-
-    def opinions(self, found: Features) -> Opinions:
-        found = weighted(found, self.arrays)
-        sums = (found.values @ self.arrays["linear"].take(found.columns, axis=0)).tolist()
-        linear = {name: total + bias for (name, bias), total in zip(self._biases.items(), sums, strict=True)}
-        return Opinions(linear, found, self.arrays)
+        self.starter = Starter(words=arrays["starter.words"], **description["starter"])
+        self.site = Site.from_json(description["site"], arrays) if "site" in description else None
 
     def odds(self, found: Features) -> float:
-        return self.combiner.odds(self.opinions(found))
+        """Log-odds of spam."""
+        odds, site = self.starter.odds(found), self.site
+        return with_starter(site.combiner.odds(site.opinions(found)), odds, site.starter_weight) if site else odds
 
     def assess(self, message: Message, explain: bool = False) -> Assessment:
-        above = self.odds(features(message)) - FLAG_ODDS
-        room = 3 if self.version == STARTER and above > 0 else 10
-        return Assessment(5 + room * math.tanh(0.7 * above / room), "")
+        found = features(message)
+        above = (self.odds(found) - FLAG_ODDS) * POINTS_PER_ODDS
+        # Points level off without ever tying, so that rules still count and messages still sort.
+        room = _HEADROOM if self.site or above < 0 else _STARTER_HEADROOM
+        detail = explanation(message, found, self.starter, self.site) if explain else ""
+        return Assessment(5 + room * math.tanh(above / room), detail)
 
 
 def load_model(path: Path | str) -> Model:

@@ -1,16 +1,27 @@
 """How the parts of a message relate to each other. Unlike words, these mean the same in every mailbox."""
 
 import re
+from functools import lru_cache
 
-from filterd.mail import Message
+from filterd.mail import Mailbox, Message
 from filterd.mail.domains import is_freemail, registered_domain
-from filterd.model.words import fold
+from filterd.model.oddities import BRANDS, CHEAP_TLDS, ODDITIES, OPEN_HOSTS, RISKY_FILES
+from filterd.model.words import words
 
-_SIGNER = re.compile(r"(?:^|;)\s*d\s*=\s*([\w.-]+)")
+MAX_LINKS = 30
+
+_SIGNER = re.compile(r"(?<![^;\s])d=([\w.-]+)")
 _HOST = re.compile(r"(?:@|//)([\w.-]+)")
-_REPLY = re.compile(r"(?i)(?:\[[^]]*\] *)?(?:re|aw|sv|fwd?|wg) ?:")
-_ROBOTS = ("mailer-daemon", "postmaster")
-MAX_LINKS = 20
+_REPLY = re.compile(r"(?:\[[^]]*\] *)?(?:re|aw|sv|fwd?|wg) ?:", re.I)
+_DATE = re.compile(r"(?:\w{3}, +)?\d\d? \w{3} \d{4} \d\d:\d\d(?::\d\d)? (?:[+-](?:0\d|1[0-4])[034][05]|[A-Z]{2,3}\b)")
+_UNPRONOUNCEABLE = re.compile(r"[bcdfgj-np-tvwxz]{5}|q[^u.@-]{2}|\d[a-z]+\d+[a-z]")
+_DISGUISED = re.compile(r"[a-z][\u0370-\u052f\u200b-\u200d\u2060\ufeff]+[a-z]|[\uff21-\uff5a\U0001d400-\U0001d7ff]")
+_CAPITAL_WORDS = re.compile(r"[A-Z]{5}")  # more than an abbreviation or a reference
+_ROBOTS = ("mailer-daemon", "postmaster", "post_master")
+_USUAL_TYPES = frozenset(
+    ["text/plain", "text/html"]
+    + [f"multipart/{kind}" for kind in ("alternative", "mixed", "related", "report", "signed")]
+)
 
 
 def _relation(host: str, own: str) -> str:
@@ -21,78 +32,112 @@ def _relation(host: str, own: str) -> str:
 
 
 def _host_in(header: str) -> str:
-    found = _HOST.search(header)
+    found = _HOST.search(header, 0, 300)
     return found[1].lower() if found else ""
 
 
-def _size(count: int) -> int:
-    """0, 1, 2 for 2-3, 3 for 4-7, and so on."""
-    return count.bit_length()
-
-
-def _name(message: Message, own: str) -> str:
-    name = message.author.name[:80]
-    if not name or "@" in name:
-        return "address" if name else "none"
-    parts = [word for word in fold(name).decode().split() if len(word) > 2]
+def _name(author: Mailbox, own: str) -> str:
+    if not author.name or "@" in author.name:
+        return "address" if author.name else "none"
+    if "_" in author.name or "!" in author.name or _DISGUISED.search(author.name, 0, 80):
+        return "decorated"
+    parts = [word for word in words(author.name[:80]) if len(word) > 2]
     if any(word in own for word in parts):
         return "in-domain"
-    return "in-address" if any(word in message.author.address for word in parts) else "unrelated"
+    if not BRANDS.isdisjoint(parts):
+        return "borrowed"
+    return "in-address" if any(word in author.address for word in parts) else "unrelated"
+
+
+@lru_cache(maxsize=2048)
+def _author(author: Mailbox) -> tuple[str, tuple[str, ...]]:
+    """The author's registered domain, and the traits of the From header."""
+    own = registered_domain(author.domain) if author.domain else ""
+    if author.address.startswith(_ROBOTS) or author.name.lower().startswith(_ROBOTS):
+        kind = "mail-system"
+    elif not own or is_freemail(own):
+        kind = "freemail" if own else "none"
+    else:
+        kind = "domain" if own == author.domain else "subdomain"
+    local = author.address.partition("@")[0]
+    spelling = "random" if _UNPRONOUNCEABLE.search(author.address) else "number" if local[-1:].isdigit() else "plain"
+    tld = "cheap" if own.rpartition(".")[2] in CHEAP_TLDS else own.rpartition(".")[2]
+    return own, (f"from:{kind}", f"from-tld:{tld}", f"from-name:{_name(author, own)}", f"from-spelling:{spelling}")
+
+
+def _signature(message: Message, own: str) -> str:
+    """Who claims to have signed it. Whether that is true is for the rules to find out."""
+    kind = "none"
+    for signature in message.headers.get("dkim-signature", ())[:4]:
+        if (signer := _SIGNER.search(signature, 0, 1500)) and registered_domain(signer[1].lower()) == own:
+            return "own"
+        kind = "other"
+    return kind
 
 
 def _recipients(message: Message) -> str:
     to = message.header("to")[:300].lower()
-    if "@" not in to or "undisclosed" in to:
+    if not to and "message-id" not in message.headers:
+        return "none"  # typed by hand, or written by a script
+    if "@" not in to or "undisclosed" in to or to.startswith("recipients"):
         return "hidden"
-    return "author" if message.author.address and message.author.address in to else "named"
+    if message.author.address and message.author.address in to:
+        return "author"
+    return "many" if to.count("@") > 3 else "bare" if to[0] == "<" or "<" not in to else "named"
 
 
 def _subject(subject: str) -> str:
     if not subject:
         return "none"
-    return "capitals" if subject.isupper() else "non-ascii" if not subject.isascii() else "plain"
+    if not subject.isascii():
+        return "disguised" if _DISGUISED.search(subject) or "\ufffd" in subject else "non-ascii"
+    if subject.isupper() and _CAPITAL_WORDS.search(subject):
+        return "capitals"
+    return "address" if "@" in subject else "gap" if "    " in subject else "loud" if "!" in subject else "plain"
+
+
+def _mailer(message: Message) -> str:
+    """Bulk tools pose as a program that nobody has used for years, and get the spacing of From wrong."""
+    if "Outlook Express" in message.header("x-mailer"):
+        return "obsolete"
+    written = message.header("from")
+    return "careless" if '"<' in written or written.startswith('" ') else "usual"
+
+
+def _links(message: Message, own: str) -> tuple[str, str]:
+    hosts = {link.host for link in message.links[:MAX_LINKS]}
+    domains = set(map(registered_domain, hosts))
+    if own in domains:
+        kind = "own" if len(domains) == 1 else "mixed"
+    elif any(host[-1:].isdigit() or f".{host}".endswith(OPEN_HOSTS) for host in hosts):
+        kind = "anonymous"
+    else:
+        kind = "other" if domains else "none"
+    return f"links:{kind}", f"link-count:{min(len(message.links).bit_length(), 5)}"
 
 
 def traits(message: Message) -> list[str]:
-    author, header = message.author, message.header
-    own = registered_domain(author.domain) if author.domain else ""
-    signers = {
-        _relation(found[1].lower(), own)
-        for value in message.headers.get("dkim-signature", ())[:4]
-        if (found := _SIGNER.search(value))
-    }
-    linked = {registered_domain(host) for host in {link.host for link in message.links[:MAX_LINKS]}}
-    kind = header("content-type").partition(";")[0].lower()
-    sender = (
-        "robot"
-        if author.address.startswith(_ROBOTS)
-        else "none"
-        if not own
-        else "freemail"
-        if is_freemail(own)
-        else "domain"
-        if own == author.domain
-        else "subdomain"
-    )
-    return [
-        f"from:{sender}",
-        f"from-tld:{own.rpartition('.')[2]}",
-        f"from-name:{_name(message, own)}",
-        f"reply-to:{'author' if message.reply_to.address == author.address else _relation(message.reply_to.domain, own)}",
+    """Always the same questions, in the same order. A count is given as its length in binary digits."""
+    headers, header, subject = message.headers, message.header, message.subject[:200]
+    own, of_author = _author(message.author)
+    answered_to = message.reply_to
+    threaded = "in-reply-to" in headers or "references" in headers
+    attached = message.attachments[0].name.rpartition(".")[2][:5].lower() if message.attachments else "none"
+    kind = header("content-type")[:40].partition(";")[0].strip().lower() or "text/plain"
+    found = [
+        *of_author,
+        *_links(message, own),
+        f"reply-to:{'author' if answered_to.address == message.author.address else _relation(answered_to.domain, own)}",
         f"message-id:{_relation(_host_in(header('message-id')), own)}",
-        f"signed-by:{'own' if 'own' in signers else 'other' if signers else 'none'}",
+        f"signed-by:{_signature(message, own)}",
         f"unsubscribe:{_relation(_host_in(header('list-unsubscribe')), own)}",
-        f"links:{_links(linked, own)}",
-        f"link-domains:{_size(len(linked))}",
         f"to:{_recipients(message)}",
-        f"subject:{_subject(message.subject)}",
-        f"reply:{bool(_REPLY.match(message.subject))}-{'in-reply-to' in message.headers}",
-        f"type:{kind[:40]}",
-        f"text-size:{min(_size(len(message.text)) // 2, 6)}",
-        f"html:{'none' if not message.html else 'hidden-text' if len(message.hidden_text) > 300 else 'yes'}",
-        f"attachment:{message.attachments[0].name.rpartition('.')[2][:5].lower() if message.attachments else 'none'}",
+        f"subject:{_subject(subject)}",
+        f"reply:{('no', 'subject-only', 'thread-only', 'both')[bool(_REPLY.match(subject)) + 2 * threaded]}",
+        f"date:{'usual' if _DATE.match(header('date')) else 'odd' if 'date' in headers else 'none'}",
+        f"mailer:{_mailer(message)}",
+        f"type:{kind if kind in _USUAL_TYPES else 'unusual'}",
+        f"html:{'none' if not message.html else 'hides-text' if len(message.hidden_text) > 1000 else 'present'}",
+        f"attachment:{'risky' if attached in RISKY_FILES else attached}",
     ]
-
-
-def _links(linked: set[str], own: str) -> str:
-    return "none" if not linked else "other" if own not in linked else "own" if len(linked) == 1 else "mixed"
+    return [*found, f"oddities:{min(len(ODDITIES.intersection(found)), 4)}"]

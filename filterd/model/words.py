@@ -28,6 +28,7 @@ _SHIFTS = np.array([64 - 8 * length for length in range(9)], np.uint64)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _SPREAD = np.uint64(0xC2B2AE3D27D4EB4F)
 _PAIR = np.uint64(0xD6E8FEB86659FD93)
+_ONE = np.uint64(1)
 MARGIN = b" " * 8
 
 
@@ -84,10 +85,16 @@ def hash_words(folded: bytes) -> tuple[Hashes, NDArray[np.intp]]:
     return hashes, starts
 
 
-def hash_pairs(first: Hashes, second: Hashes) -> Hashes:
-    return first * _PAIR + second
+def hash_pairs(hashes: Hashes) -> Hashes:
+    """The hash of each word with the next."""
+    return hashes[:-1] * _PAIR + hashes[1:]
 
 
 def hash_grams(text: bytes) -> Hashes:
     """The hash of every four bytes in a row. `text` has at least four."""
     return np.ndarray(len(text) - 3, "<u4", text, strides=1).astype(np.uint64) * _SPREAD
+
+
+def hash_numbers(numbers: list[int]) -> Hashes:
+    """Odd hashes, so that the product of two is a hash of the pair, in either order."""
+    return np.array(numbers, np.uint64) * _SPREAD | _ONE

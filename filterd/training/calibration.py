@@ -3,41 +3,67 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit
 
-from filterd.model.combine import LINEAR_MEMBERS, Blend, Combiner
+from filterd.model.combine import SLOW_MEMBERS, Blend, Combiner
 from filterd.training.members import Vector
+
+_MOST_FOR_A_RULE = 2.0  # log-odds
+
+
+def _log_loss(odds: Vector, targets: Vector) -> Vector:
+    return np.asarray(np.logaddexp(0, odds) - targets * odds)
+
+
+def _standardised(opinions: Mapping[str, Vector]) -> tuple[Vector, Vector, Vector]:
+    table = np.column_stack(list(opinions.values())).astype(float)
+    centre, spread = table.mean(axis=0), table.std(axis=0) + 1e-9
+    return (table - centre) / spread, centre, spread
 
 
 def fit_blend(opinions: Mapping[str, Vector], labels: Vector) -> Blend:
-    """Logistic regression in which no member counts against its own opinion."""
-    table = np.column_stack(list(opinions.values())).astype(float)
-    centre, spread = table.mean(axis=0), table.std(axis=0) + 1e-9
-    table = (table - centre) / spread
+    """Logistic regression in which no member counts against its own opinion, and shares are drawn towards even."""
+    table, centre, spread = _standardised(opinions)
     spam, ham = labels.sum(), (1 - labels).sum()
-    # Platt's targets: n examples of a class cannot show more certainty than about n to one.
-    targets = np.where(labels, (spam + 1) / (spam + 2), 1 / (ham + 2))
+    # After Platt: n examples of a class can only show certainty of the order of n to one.
+    targets = np.where(labels, 1 - 1 / (2 * spam + 2), 1 / (2 * ham + 2))
 
     def loss(parameters: Vector) -> tuple[float, Vector]:
         weights, odds = parameters[1:], parameters[0] + table @ parameters[1:]
-        uneven = weights - weights.mean()
-        errors = expit(odds) - targets
-        value = (np.logaddexp(0, odds) - targets * odds).sum() + uneven @ uneven / 2
-        return value, np.r_[errors.sum(), errors @ table + uneven]
+        uneven, errors = weights - weights.mean(), expit(odds) - targets
+        return _log_loss(odds, targets).sum() + uneven @ uneven / 2, np.r_[errors.sum(), errors @ table + uneven]
 
     bounds = [(None, None)] + [(0, None)] * len(opinions)
     fitted = minimize(loss, np.r_[0.0, np.ones(len(opinions))], jac=True, bounds=bounds).x
     weights = fitted[1:] / spread
-    return Blend(dict(zip(opinions, weights.tolist(), strict=True)), float(fitted[0] - weights @ centre))
+    # People report spam more readily than ham, so a surplus of it says nothing about the next message.
+    surplus = max(0, np.log(spam / ham))
+    return Blend(dict(zip(opinions, weights.tolist(), strict=True)), float(fitted[0] - weights @ centre - surplus))
+
+
+def _believable(opinions: Mapping[str, Vector], labels: Vector) -> Vector:
+    """Leaves out rows that lie beyond the middle of the other class: a few wrong labels would flatten every score."""
+    score = _standardised(opinions)[0].mean(axis=1)
+    ham, spam = np.median(score[labels == 0]), np.median(score[labels == 1])
+    return np.where(labels, score >= ham, score <= spam) if ham < spam else np.ones(len(labels), bool)
 
 
 def fit_combiner(method: str, opinions: Mapping[str, Vector], labels: Vector, threshold: float) -> Combiner:
-    linear = {name: opinion for name, opinion in opinions.items() if name in LINEAR_MEMBERS}
-    return Combiner(
-        method,
-        alone={name: fit_blend({name: opinion}, labels) for name, opinion in opinions.items()},
-        full=fit_blend(opinions, labels),
-        quick=fit_blend(linear, labels) if 0 < len(linear) < len(opinions) else None,
-        unsure=(threshold - 5, threshold + 3),
-    )
+    kept = _believable(opinions, labels)
+
+    def blend(*names: str) -> Blend:
+        return fit_blend({name: opinions[name][kept] for name in names}, labels[kept])
+
+    fast = [name for name in opinions if name not in SLOW_MEMBERS]
+    quick = blend(*fast) if 1 < len(fast) < len(opinions) else None
+    return Combiner(method, threshold, {name: blend(name) for name in opinions}, blend(*opinions), quick)
+
+
+def fit_rule(hits: Vector, odds: Vector, labels: Vector, weights: Vector | float = 1.0) -> float:
+    """The log-odds that a rule adds to what the model already knows: never below zero, and small on few hits."""
+
+    def loss(extra: float) -> float:
+        return float((weights * _log_loss(odds + extra * hits, labels)).sum()) + 2 * extra**2
+
+    return round(float(minimize_scalar(loss, bounds=(0, _MOST_FOR_A_RULE)).x), 3)

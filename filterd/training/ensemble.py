@@ -10,22 +10,29 @@ from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import Pipeline
 
 from filterd.config.learning import ModelSettings
+from filterd.model.combine import TEXTLESS
+from filterd.model.features import BLOCK_COLUMNS
 from filterd.training.calibration import fit_combiner
 from filterd.training.matrix import Matrix, weighting
-from filterd.training.members import Vector, make_member, opinions
+from filterd.training.members import Vector, fit_member, opinions
 
 FOLDS = 3
 
 
-def _fit(name: str, rows: Matrix, labels: Vector) -> Pipeline:
-    return make_member(name, table=isinstance(rows, np.ndarray)).fit(rows, labels)
-
-
 def _held_out(name: str, rows: Matrix, labels: Vector, kept: Vector, held: Vector) -> Vector:
-    return opinions(_fit(name, rows[kept], labels[kept]), rows[held])
+    return opinions(fit_member(name, rows[kept], labels[kept]), rows[held])
+
+
+def _folds(rows: Matrix, labels: Vector) -> list[tuple[Vector, Vector]]:
+    """Each author's mail stays together, so that members are calibrated on strangers, where they go wrong."""
+    order = np.random.default_rng(0).permutation(len(labels))
+    if not isinstance(rows, np.ndarray):
+        authors = BLOCK_COLUMNS["author"]
+        author = rows[:, authors.start : authors.stop].sign() @ np.arange(len(authors))
+        order = order[author[order].argsort(kind="stable")]
+    return [(order[kept], order[held]) for kept, held in StratifiedKFold(FOLDS).split(order, labels[order])]
 
 
 class Ensemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -39,8 +46,10 @@ class Ensemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.weighting_ = weighting(self.settings).fit(rows)
         rows = self.weighting_.transform(rows)
         names: list[str] = list(dict.fromkeys(self.settings.members))
-        folds = list(StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels))
-        jobs = [delayed(_fit)(name, rows, labels) for name in names]
+        if self.settings.combine == "stack" and len(names) > 1 and not isinstance(rows, np.ndarray):
+            names.append(TEXTLESS)
+        folds = _folds(rows, labels)
+        jobs = [delayed(fit_member)(name, rows, labels) for name in names]
         jobs += [delayed(_held_out)(name, rows, labels, *fold) for name in names for fold in folds]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is part of the regularisation

@@ -4,21 +4,33 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import Pipeline
 
-from filterd.model.combine import LINEAR_MEMBERS
+from filterd.model.combine import SLOW_MEMBERS
 from filterd.model.features import COLUMNS, FEATURE_VERSION
 from filterd.model.file import Arrays, pack
+from filterd.model.members import Linear
+from filterd.model.scoring import POINTS_PER_ODDS
+from filterd.model.site import Site
+from filterd.model.starter import Starter
 from filterd.training.ensemble import Ensemble
-from filterd.training.members import Vector
+from filterd.training.members import Bayes, Vector
 
 
-def _linear(member: Pipeline) -> tuple[Vector, float]:
-    estimator = member[-1]
-    if isinstance(estimator, MultinomialNB):
-        return np.diff(estimator.feature_log_prob_, axis=0)[0], float(np.diff(estimator.class_log_prior_)[0])
-    return estimator.coef_[0] * (member[0].scale_ if len(member) > 1 else 1), float(estimator.intercept_[0])
+def _weights(member: Pipeline) -> tuple[Vector, float]:
+    """A linear member's weight for each feature, and its bias."""
+    estimator, ratios = member[-1], member.named_steps.get("logratios")
+    if isinstance(estimator, Bayes):
+        return estimator.coef_, 0.0
+    weights = estimator.coef_[0] * (ratios.scale_ if ratios else 1)
+    # The member that is not shown the text starts at a later column.
+    return np.pad(weights, (COLUMNS - len(weights), 0)), float(estimator.intercept_[0])
+
+
+def _integers(weights: Vector) -> tuple[Vector, float]:
+    """Sixteen bits halve the file and the memory traffic, and are quicker to read than half-precision floats."""
+    step = float(np.abs(weights).max() or 1) / np.iinfo(np.int16).max
+    return np.rint(weights / step).astype(np.int16), step
 
 
 def _forest(member: Pipeline) -> Arrays:
@@ -33,7 +45,6 @@ def _forest(member: Pipeline) -> Arrays:
         "forest.roots": roots,
         "forest.depth": np.array([max(tree.max_depth for tree in trees)]),
         "forest.tested": np.concatenate([tree.feature for tree in trees]).clip(0),
-        "forest.limits": np.concatenate([tree.threshold for tree in trees]),
         "forest.children": np.concatenate(children).ravel(),
         "forest.shares": np.concatenate([tree.value[:, 0, 1] for tree in trees]),
     }
@@ -50,17 +61,28 @@ def _mlp(member: Pipeline) -> Arrays:
     }
 
 
-def export(ensemble: Ensemble, description: Mapping[str, Any]) -> bytes:
-    members = ensemble.members_
-    linear = {name: _linear(member) for name, member in members.items() if name in LINEAR_MEMBERS}
-    # A row for each column, so that one cache line answers for every linear member.
-    arrays: dict[str, Vector] = {
-        "linear": np.array([weights for weights, _ in linear.values()], np.float32).reshape(-1, COLUMNS).T
+def to_site(ensemble: Ensemble, starter_weight: float) -> Site:
+    linear, columns = {}, [_integers(ensemble.weighting_.scale_)[0]]
+    arrays: dict[str, Vector] = {}
+    for name, member in ensemble.members_.items():
+        if name in SLOW_MEMBERS:
+            arrays |= _forest(member) if name == "forest" else _mlp(member)
+            continue
+        weights, bias = _weights(member)
+        integers, step = _integers(weights)
+        linear[name] = Linear(len(columns), step, bias)
+        columns.append(integers)
+    return Site(linear, ensemble.combiner_, starter_weight, arrays | {"linear": np.column_stack(columns)})
+
+
+def export(version: str, info: Mapping[str, Any], phone_odds: float, starter: Starter, site: Site | None) -> bytes:
+    description = {
+        "feature_version": FEATURE_VERSION,
+        "version": version,
+        "info": info,
+        "rule_points": {"PHONE_NUMBER": round(phone_odds * POINTS_PER_ODDS, 2)},
+        "starter": {"bias": starter.bias, "traits": starter.traits, "word_bias": starter.word_bias},
     }
-    if ensemble.weighting_.scale_ is not None:
-        arrays["scale"] = ensemble.weighting_.scale_
-    for name, to_arrays in (("forest", _forest), ("mlp", _mlp)):
-        if name in members:
-            arrays |= to_arrays(members[name])
-    scoring = {"linear": {name: bias for name, (_, bias) in linear.items()}, "combiner": ensemble.combiner_}
-    return pack({"feature_version": FEATURE_VERSION, **scoring, **description}, arrays)
+    if site:
+        description["site"] = {"linear": site.linear, "combiner": site.combiner, "starter_weight": site.starter_weight}
+    return pack(description, {"starter.words": starter.words, **(site.arrays if site else {})})

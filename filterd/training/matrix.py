@@ -12,15 +12,18 @@ from sklearn.preprocessing import normalize
 
 from filterd.config.learning import ModelSettings
 from filterd.mail import Message
-from filterd.model.features import COLUMNS, features, word_columns
+from filterd.model.features import COLUMNS, Features, block_columns, features, word_hashes
 
 Matrix = Any  # a SciPy CSR matrix, or a NumPy array for a numeric table
 
 
 def feature_matrix(messages: Iterable[Message]) -> Matrix:
+    return stack_rows(map(features, messages))
+
+
+def stack_rows(rows: Iterable[Features]) -> Matrix:
     columns, values, ends = array("i"), array("f"), [0]
-    for message in messages:
-        found = features(message)
+    for found in rows:
         columns.frombytes(found.columns.astype(np.intc).tobytes())
         values.frombytes(found.values.tobytes())
         ends.append(len(columns))
@@ -33,24 +36,27 @@ def scale_columns(rows: Matrix, scale: Any) -> Matrix:
 
 
 class Weighting(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """TF-IDF and stop-word removal, as one scale for each column."""
+    """TF-IDF and stop-word removal, as one scale for each column; every row then gets length one.
+
+    A numeric table passes through unchanged.
+    """
 
     def __init__(self, tfidf: bool, stop_words: bool) -> None:
         self.tfidf, self.stop_words = tfidf, stop_words
 
     def fit(self, rows: Matrix, labels: object = None) -> Self:
-        self.scale_ = None
-        if (self.tfidf or self.stop_words) and not isinstance(rows, np.ndarray):
-            self.scale_ = np.ones(COLUMNS, np.float32)
-            if self.tfidf:
-                self.scale_ *= TfidfTransformer().fit(rows).idf_
-            if self.stop_words:
-                for block in ("text", "subject"):
-                    self.scale_[np.concatenate([word_columns(word, block) for word in ENGLISH_STOP_WORDS])] = 0
+        self.scale_ = np.ones(rows.shape[1], np.float32)
+        if isinstance(rows, np.ndarray):
+            return self
+        if self.tfidf:
+            self.scale_ *= TfidfTransformer().fit(rows).idf_
+        if self.stop_words:
+            for block in ("text", "subject"):
+                self.scale_[block_columns(word_hashes(" ".join(ENGLISH_STOP_WORDS).encode()), block)] = 0
         return self
 
     def transform(self, rows: Matrix) -> Matrix:
-        return rows if self.scale_ is None else normalize(scale_columns(rows, self.scale_), copy=False)
+        return rows if isinstance(rows, np.ndarray) else normalize(scale_columns(rows, self.scale_), copy=False)
 
 
 def weighting(settings: ModelSettings) -> Weighting:

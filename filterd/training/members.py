@@ -1,38 +1,64 @@
-"""The ensemble's members as scikit-learn estimators, and the arrays that each is served from."""
+"""The ensemble's members, as scikit-learn estimators."""
 
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, normalize
 from sklearn.svm import LinearSVC
 
+from filterd.model.combine import TEXTLESS
+from filterd.model.features import BODY_END
 from filterd.model.members import FOREST_DOUBT
 from filterd.training.matrix import Matrix, scale_columns
 
 Vector = NDArray[Any]
 
+_SMOOTHING = 0.3  # in messages; small, since a feature seen just once is still good evidence
+
 
 def _counts(rows: Matrix, labels: Vector) -> tuple[Vector, Vector]:
-    """In how many hams and how many spams each column occurs."""
-    spam = np.repeat(labels.astype(bool), np.diff(rows.indptr))
-    return np.bincount(rows.indices[~spam], minlength=rows.shape[1]), np.bincount(
-        rows.indices[spam], minlength=rows.shape[1]
-    )
+    """In how many hams and in how many spams each column is present."""
+    present = rows.sign().T
+    return present @ (1 - labels).astype(np.float32), present @ labels.astype(np.float32)
+
+
+class Bayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Naive Bayes on presence, with Gary Robinson's shrinking of rare features towards even odds.
+
+    The log-odds of the features are averaged, not summed, so that length is not taken for certainty. Their weights
+    are the squares of the row's values, which add up to one.
+    """
+
+    def fit(self, rows: Matrix, labels: Vector) -> Self:
+        self.classes_ = np.array([0, 1])
+        ham, spam = _counts(rows, labels)
+        share, seen = labels.mean(), ham + spam
+        spamminess = spam * (1 - share) / (spam * (1 - share) + ham * share + 1e-12)
+        self.coef_ = np.log((_SMOOTHING / 2 + seen * spamminess) / (_SMOOTHING / 2 + seen * (1 - spamminess)))
+        return self
+
+    def decision_function(self, rows: Matrix) -> Vector:
+        return np.asarray(rows.power(2) @ self.coef_)
+
+    def predict(self, rows: Matrix) -> Vector:
+        return (self.decision_function(rows) > 0).astype(int)
 
 
 class LogRatios(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Scales each column by its naive Bayes log-count ratio (Wang and Manning, 2012)."""
+    """Scales each column by the log of how much commoner it is in spam than in ham."""
 
     def fit(self, rows: Matrix, labels: Vector) -> Self:
-        ham, spam = (count + 1.0 for count in _counts(rows, labels))
-        self.scale_ = np.log(spam / spam.sum() / (ham / ham.sum())).astype(np.float32)
+        ham, spam = _counts(rows, labels)
+        seen = ham + spam > 0
+        ham, spam = ham + _SMOOTHING, spam + _SMOOTHING
+        self.scale_ = np.log(spam / spam[seen].sum() / (ham / ham[seen].sum()))
         return self
 
     def transform(self, rows: Matrix) -> Matrix:
@@ -47,33 +73,70 @@ class MostTelling(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, rows: Matrix, labels: Vector) -> Self:
         ham, spam = _counts(rows, labels)
-        share, total = labels.mean(), ham + spam
-        telling = (spam - share * total) ** 2 / np.maximum(total * (1 - total / (len(labels) + 1)), 1)
-        self.columns_ = np.sort(np.argsort(-telling, kind="stable")[: self.count])
+        columns = np.flatnonzero(ham + spam)
+        spam, seen = spam[columns], (ham + spam)[columns]
+        telling = (spam - labels.mean() * seen) ** 2 / (seen * (1 - seen / (len(labels) + 1)))
+        self.columns_ = np.sort(columns[np.argsort(-telling, kind="stable")[: self.count]])
         return self
 
     def transform(self, rows: Matrix) -> Matrix:
         return rows[:, self.columns_]
 
 
-def make_member(name: str, *, table: bool = False) -> Pipeline:
-    """A member for the shared features or, with `table`, for a few dense numeric columns."""
-    steps = {
-        "bayes": [MultinomialNB(alpha=0.01)],
-        "logistic": [LogRatios(), LogisticRegression(C=30, solver="liblinear", dual=True, tol=0.01, random_state=0)],
-        "svm": [LinearSVC(C=1, dual=True, tol=0.01, random_state=0)],
-        "forest": [MostTelling(2000), RandomForestClassifier(50, max_depth=32, random_state=0)],
-        "mlp": [MostTelling(4000), MLPClassifier((16,), learning_rate_init=0.01, max_iter=10, random_state=0)],
+def _presence(rows: Matrix) -> Matrix:
+    return rows.sign()
+
+
+def _without_text(rows: Matrix) -> Matrix:
+    return normalize(rows[:, BODY_END:], copy=False)
+
+
+def _for_mail(name: str, count: int) -> list[Any]:
+    linear = {"dual": True, "tol": 0.05, "random_state": 0}
+    batch = min(count, max(16, count // 25), 256)
+    return {
+        "bayes": [Bayes()],
+        "logistic": [LogRatios(), LogisticRegression(C=1000, solver="liblinear", **linear)],
+        TEXTLESS: [
+            FunctionTransformer(_without_text),
+            LogRatios(),
+            LogisticRegression(C=1000, solver="liblinear", **linear),
+        ],
+        "svm": [LinearSVC(C=10, **linear)],
+        "forest": [
+            MostTelling(4000),
+            FunctionTransformer(_presence),
+            RandomForestClassifier(32, max_depth=40, max_samples=min(count, 10_000), random_state=0),
+        ],
+        "mlp": [
+            MostTelling(40_000),
+            MLPClassifier((16,), batch_size=batch, learning_rate_init=0.01, max_iter=4, random_state=0),
+        ],
     }[name]
-    if table:
-        return make_pipeline(FunctionTransformer(np.arcsinh), MinMaxScaler(clip=True), steps[-1])
-    return make_pipeline(*steps)
+
+
+def _for_table(name: str) -> list[Any]:
+    estimator = {
+        "bayes": MultinomialNB(),
+        "logistic": LogisticRegression(C=10, max_iter=500),
+        "svm": LinearSVC(random_state=0),
+        "forest": RandomForestClassifier(200, criterion="entropy", random_state=0),
+        "mlp": MLPClassifier((32,), learning_rate_init=0.01, max_iter=60, random_state=0),
+    }[name]
+    return [FunctionTransformer(np.arcsinh), MinMaxScaler(clip=True), estimator]
+
+
+def fit_member(name: str, rows: Matrix, labels: Vector) -> Pipeline:
+    """`rows` are the shared features, weighted, or a dense numeric table. Spam is labelled 1."""
+    steps = _for_table(name) if isinstance(rows, np.ndarray) else _for_mail(name, len(labels))
+    return make_pipeline(*steps).fit(rows, labels)
 
 
 def opinions(member: Pipeline, rows: Matrix) -> Vector:
     """Higher for spam, on the member's own scale."""
-    estimator = member[-1]
-    rows = member[:-1].transform(rows) if len(member) > 1 else rows
+    *transformers, estimator = (step for _, step in member.steps)
+    for transformer in transformers:
+        rows = transformer.transform(rows)
     if isinstance(estimator, MultinomialNB):
         return np.asarray(np.diff(estimator.predict_joint_log_proba(rows))[:, 0])
     if isinstance(estimator, RandomForestClassifier):

@@ -2,35 +2,94 @@
 
 import secrets
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from filterd.config.learning import ModelSettings
-from filterd.mail import parse
 from filterd.model import Model
-from filterd.model.scoring import FLAG_ODDS
-from filterd.training.ensemble import Ensemble
-from filterd.training.export import export
-from filterd.training.matrix import feature_matrix
+from filterd.model.site import starter_weight, with_starter
+from filterd.training.calibration import fit_rule
+from filterd.training.ensemble import FOLDS, Ensemble
+from filterd.training.export import export, to_site
+from filterd.training.lessons import Lessons, Sample, read_lessons
+from filterd.training.members import Vector
+from filterd.training.validation import FP_COST, Figures, figures
+
+__all__ = ["Proposal", "Sample", "propose"]
+
+LEAST_OF_EACH = 20
+_WORST_AUC_LOSS = 0.08  # about what one wrong label in twelve gives
+# Cross-validating twice on the same mail differs by about this much: a share of the cost, and two false positives.
+_NOISE_SHARE, _NOISE_COST = 0.2, 2 * FP_COST
 
 
-class Sample(NamedTuple):
-    data: bytes
-    spam: bool
-    sequence: int  # rises with the time of labelling
-
-
-class Proposal(NamedTuple):
+@dataclass(frozen=True)
+class Proposal:
     promote: bool
     reason: str
-    live_figures: dict[str, Any] | None = None  # ham, spam, fp, fn, fp_rate, fn_rate, cost, auc_loss (or None)
-    candidate_figures: dict[str, Any] | None = None
+    live_figures: Figures | None = None
+    candidate_figures: Figures | None = None  # on the same messages
     version: str = ""
-    info: dict[str, Any] = {}  # noqa: RUF012
-    model: bytes | None = None
+    info: dict[str, Any] = field(default_factory=dict)
+    model: bytes | None = None  # unless declined, or a dry run
+
+
+class _Candidate(NamedTuple):
+    ensemble: Ensemble
+    weight: float  # the starter's
+    held_out_odds: Vector
+
+
+def _fit(lessons: Lessons, settings: ModelSettings, used: Vector | slice) -> _Candidate:
+    labels = lessons.labels[used]
+    ensemble = Ensemble(settings, FP_COST).fit(lessons.rows[used], labels)
+    weight = starter_weight(*np.bincount(labels).tolist())
+    return _Candidate(ensemble, weight, with_starter(ensemble.held_out_odds_, lessons.starter_odds[used], weight))
+
+
+def _recent(labels: Vector, new: Vector) -> Vector:
+    """The later half of each class's new feedback, and no more than a fifth of that class."""
+    recent = np.zeros(len(labels), bool)
+    for label in (0, 1):
+        rows = np.flatnonzero(new & (labels == label))
+        count = min((len(rows) + 1) // 2, np.sum(labels == label) // 5)
+        recent[rows[len(rows) - count :]] = True
+    return recent
+
+
+def _harms_old_mail(lessons: Lessons, candidate: _Candidate, live: Model, old: Vector) -> bool:
+    """Recent feedback may be all of one class, or itself wrong, so the earlier feedback gets a say too."""
+    before, now = live.info["validation"], figures(lessons.labels[old], candidate.held_out_odds[old])
+    expected = FP_COST * before["fp_rate"] * now["ham"] + before["fn_rate"] * now["spam"]
+    return bool(now["cost"] > (1 + _NOISE_SHARE) * expected + _NOISE_COST)
+
+
+def _judge(lessons: Lessons, candidate: _Candidate, live: Model, settings: ModelSettings) -> Proposal:
+    labels = lessons.labels
+    validated = figures(labels, candidate.held_out_odds)
+    # The starter has seen none of the feedback; a site's model has seen it all, or is compared below.
+    of_live = None if live.site else figures(labels, lessons.live_odds)
+    if (loss := figures(labels, candidate.ensemble.held_out_odds_)["auc_loss"]) > _WORST_AUC_LOSS:
+        reason = f"the labels contradict each other ({loss:.0%} of spam and ham pairs rank the wrong way); check them"
+        return Proposal(False, reason, of_live, validated)
+    if not live.site:
+        return Proposal(True, "the site's first model validates well", of_live, validated)
+    new = lessons.sequences > live.info["trained_through"]
+    if not (recent := _recent(labels, new)).any():
+        return Proposal(True, "feedback was removed or settings changed, and the model validates well", None, validated)
+
+    trial = _fit(lessons, settings, ~recent)
+    odds = with_starter(trial.ensemble.odds(lessons.rows[recent]), lessons.starter_odds[recent], trial.weight)
+    of_live, of_trial = figures(labels[recent], lessons.live_odds[recent]), figures(labels[recent], odds)
+    if of_trial["cost"] > of_live["cost"]:
+        return Proposal(False, "it is worse than the live model on recent feedback", of_live, of_trial)
+    if _harms_old_mail(lessons, candidate, live, ~new):
+        reason = "the new feedback makes it worse on the earlier feedback; check the new labels"
+        return Proposal(False, reason, of_live, of_trial)
+    return Proposal(True, "it is no worse than the live model on recent feedback", of_live, of_trial)
 
 
 def propose(
@@ -43,39 +102,37 @@ def propose(
     dry_run: bool = False,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Proposal:
-    given = list(samples)
-    labels = np.array([sample.spam for sample in given], int)
-    spam, ham = int(labels.sum()), int((1 - labels).sum())
-    if min(spam, ham) < 20:
-        return Proposal(False, f"a model needs 20 spam and 20 ham, and there are {spam} and {ham}")
-    progress("training")
-    ensemble = Ensemble(settings).fit(feature_matrix(parse(sample.data) for sample in given), labels)
-    flagged = ensemble.held_out_odds_ > FLAG_ODDS
-    fp, fn = int(flagged[labels == 0].sum()), int((~flagged[labels == 1]).sum())
-    loss = 1 - float(roc_auc_score(labels, ensemble.held_out_odds_))
-    figures = {
-        "ham": ham,
-        "spam": spam,
-        "fp": fp,
-        "fn": fn,
-        "fp_rate": fp / ham,
-        "fn_rate": fn / spam,
-        "cost": 10 * fp + fn,
-        "auc_loss": loss,
-    }
-    if loss > 0.08 and not force:
-        return Proposal(False, "the candidate does not validate well", None, figures)
+    """`samples` come oldest first. In place of a live model that is stale or damaged, give the starter."""
+    lessons = read_lessons(samples, live, starter, progress)
+    spam = int(lessons.labels.sum())
+    ham, least = len(lessons.labels) - spam, FOLDS if force else LEAST_OF_EACH
+    if min(ham, spam) < least:
+        return Proposal(False, f"training needs {least} ham and {least} spam, and there are {ham} and {spam}")
+    basis = {"digest": lessons.digest, **settings.model_dump(mode="json")}
+    if not force and basis.items() <= live.info.items():
+        return Proposal(False, "nothing has changed since the live model was trained")
+
+    progress(f"training on {ham:,} ham and {spam:,} spam")
+    candidate = _fit(lessons, settings, slice(None))
+    progress("comparing with the live model")
+    proposal = _judge(lessons, candidate, live, settings)
+    if force and not proposal.promote:
+        proposal = replace(proposal, promote=True, reason=f"forced, although {proposal.reason}")
+    if not proposal.promote:
+        return proposal
+
     now = datetime.now(UTC)
     version = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     info = {
         "created": now.timestamp(),
-        "trained_through": given[-1].sequence,
+        "trained_through": int(lessons.sequences.max()),
         "ham": ham,
         "spam": spam,
-        "members": list(settings.members),
-        "validation": figures,
+        "validation": figures(lessons.labels, candidate.held_out_odds),
+        **basis,
     }
-    model = (
-        None if dry_run else export(ensemble, {"version": version, "info": info, "rule_points": {"PHONE_NUMBER": 0.3}})
-    )
-    return Proposal(True, "the candidate validates well", None, figures, version, info, model)
+    if dry_run:
+        return replace(proposal, version=version, info=info)
+    phone_odds = fit_rule(lessons.has_phone, candidate.held_out_odds, lessons.labels)
+    model = export(version, info, phone_odds, starter.starter, to_site(candidate.ensemble, candidate.weight))
+    return replace(proposal, version=version, info=info, model=model)

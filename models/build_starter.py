@@ -1,0 +1,112 @@
+"""Rebuild starter.model from a folder of unpacked corpora, and print the figures for its card (README.md)."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import numpy as np
+
+from filterd.mail import Message, parse
+from filterd.sources import SourceError, read_source
+from filterd.training.calibration import fit_rule
+from filterd.training.export import export
+from filterd.training.lessons import has_phone
+from filterd.training.starter import Collection, even_weights, fit_starter, tabulate
+from filterd.training.validation import figures
+
+HERE = Path(__file__).parent
+
+
+class Part(NamedTuple):
+    listing: str  # of a corpus with a split, only `train`
+    spam: bool
+    weight: float  # by how much it resembles present-day mail
+    names: str = ""  # only files whose name matches
+
+
+PARTS = {
+    "everyday": Part("everyday/index", False, 1.0),
+    "newsletters": Part("newsletters/index", False, 0.7),
+    "bounces": Part("bounces/index", False, 0.3),
+    "lists ham": Part("lists/train", False, 0.3),
+    "spamassassin easy ham": Part("spamassassin/train", False, 0.3, "easy"),
+    "spamassassin hard ham": Part("spamassassin/train", False, 0.3, "hard"),
+    "spam2020s": Part("spam2020s/index", True, 1.0),
+    "lists spam": Part("lists/train", True, 2.0),
+    "spamassassin spam": Part("spamassassin/train", True, 0.5),
+}
+WRITTEN_WEIGHT = 1.5
+
+_LIST_FOOTER = re.compile(r"^[_-]{30,}\s*\n[^\n]*mailing list.*", re.S | re.M)
+_LIST_TAG = re.compile(r"\[[^]]*\] *")
+
+
+def as_sent(message: Message) -> Message:
+    """Without what a mailing list added. Most of the spam here came through one, and most spam does not."""
+    if "list-post" not in message.headers and "x-beenthere" not in message.headers:
+        return message
+    return replace(
+        message,
+        headers={name: values for name, values in message.headers.items() if not name.startswith("list-")},
+        subject=_LIST_TAG.sub("", message.subject),
+        text=_LIST_FOOTER.sub("", message.text).strip(),
+        links=tuple(link for link in message.links if "listinfo" not in link.url),
+    )
+
+
+def read_part(corpora: Path, part: Part) -> Collection:
+    items = read_source(str(corpora / part.listing))
+    chosen = (item for item in items if item.spam == part.spam and part.names in Path(item.name).name)
+    return Collection(part.spam, part.weight, [as_sent(parse(item.data)) for item in chosen])
+
+
+def written_ham() -> Iterator[Message]:
+    for paragraph in (HERE / "written-ham.txt").read_text(encoding="utf-8").split("\n\n")[1:]:
+        *headers, subject, text = paragraph.splitlines()
+        yield parse("\n".join([*headers, f"Subject: {subject}", "", text]).encode())
+
+
+@click.command(help=__doc__)
+@click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=HERE / "starter.model")
+def main(corpora: Path, output: Path) -> None:
+    try:
+        collections = [read_part(corpora, part) for part in PARTS.values()]
+    except SourceError as error:
+        raise click.ClickException(str(error)) from None
+    collections.append(Collection(False, WRITTEN_WEIGHT, list(written_ham())))
+    rows = tabulate(collections)
+
+    sources = np.array([*(Path(part.listing).parent.name for part in PARTS.values()), ""])[rows.collections]
+    odds, public = np.zeros(len(sources)), sources != ""
+    for source in set(sources[public]):
+        without = fit_starter(rows, sources != source)
+        odds[sources == source] = [without.odds(rows.found[n]) for n in np.flatnonzero(sources == source).tolist()]
+    click.echo("| Left out | Messages | Flagged |\n|---|---:|---:|")
+    for number, name in enumerate(PARTS):
+        result = figures(rows.spam[rows.collections == number], odds[rows.collections == number])
+        count, flagged = result["ham"] + result["spam"], result["fp"] + result["spam"] - result["fn"]
+        click.echo(f"| {name} | {count:,} | {flagged:,} ({flagged / count:.1%}) |")
+
+    phones = np.array([has_phone(message) for collection in collections for message in collection.messages])
+    info = {
+        "created": time.time(),
+        "trained_through": 0,
+        "ham": int((~rows.spam).sum()),
+        "spam": int(rows.spam.sum()),
+        "members": ["traits", "words"],
+        "validation": figures(rows.spam[public], odds[public]),
+    }
+    phone_odds = fit_rule(phones, odds, rows.spam, even_weights(rows, public))
+    # A running filterd has the old file mapped, so it is replaced and not overwritten.
+    fresh = output.with_suffix(".new")
+    fresh.write_bytes(export("starter", info, phone_odds, fit_starter(rows, np.ones_like(public)), None))
+    fresh.replace(output)
+
+
+if __name__ == "__main__":
+    main()
