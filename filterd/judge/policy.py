@@ -11,6 +11,7 @@ _USUAL_TAG = 5.0
 
 def settle(hits: Sequence[Hit], actions: Actions, model_version: str) -> Verdict:
     """The first hit that decides gets the points that it takes to carry the score to its side."""
+    hits = _number_alone_never_condemns(hits, actions.tag)
     evidence = score = sum([hit.points for hit in hits])
     decider = next((hit for hit in hits if hit.decides), None)
     # Sieve rules may compare with 5 whatever `tag` is, so a decision satisfies both.
@@ -20,6 +21,15 @@ def settle(hits: Sequence[Hit], actions: Actions, model_version: str) -> Verdict
         score = min(evidence, actions.tag - _USUAL_TAG, 0.0)
     reasons = [Reason(hit.name, score - evidence if hit is decider else hit.points, hit.detail) for hit in hits]
     return Verdict(score >= actions.tag, score, _action(score, actions), model_version, tuple(reasons))
+
+
+def _number_alone_never_condemns(hits: Sequence[Hit], tag: float) -> Sequence[Hit]:
+    """Much good mail has a telephone number, so one counts for nothing where only it would tip the model's score."""
+    accusing = [hit.name for hit in hits if hit.points > 0 and hit.name != "MODEL"]
+    if accusing != ["PHONE_NUMBER"]:
+        return hits
+    without = [hit._replace(points=0.0) if hit.name == "PHONE_NUMBER" else hit for hit in hits]
+    return without if sum(hit.points for hit in without) < tag <= sum(hit.points for hit in hits) else hits
 
 
 def _action(score: float, actions: Actions) -> Action:

@@ -51,6 +51,11 @@ def test_the_first_decision_holds_at_any_threshold(tag):
         assert verdict.reasons[2].points == 0
 
 
+@pytest.mark.parametrize(("model", "score"), [(1, 1.5), (4.75, 4.75), (6, 6.5)])
+def test_a_number_alone_never_condemns(tmp_path, model, score):
+    assert Bench(tmp_path).judge(mail("Ring me on 202-555-0143"), model=model).score == score
+
+
 def test_no_shipped_rule_reaches_the_threshold_alone(tmp_path):
     assert all(rule.spec.points < 5 for rule in Bench(tmp_path).rules.written)
 
