@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-PEERS := postfix dovecot-imapd dovecot-lmtpd dovecot-sieve prometheus postgresql chromium chromium-driver curl
+PEERS := postfix dovecot-imapd dovecot-lmtpd dovecot-sieve prometheus postgresql chromium chromium-driver \
+	curl openssl systemd
 
 .PHONY: run test lint integration peers
 

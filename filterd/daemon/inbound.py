@@ -51,7 +51,7 @@ class Inbound:
         verdict, actions = judged.verdict, self._config.actions
         action = "divert" if verdict.action == "reject" and mail.listener.is_after_queue else verdict.action
         if action == "reject":
-            result = mail.refuse(Reply(550, f"5.7.1 Refused as spam; quote {mail.id} to the postmaster"), Cause.SPAM)
+            result = mail.refuse(Reply(550, "5.7.1 Refused as spam"), Cause.SPAM)
         else:
             # Also before holding it: a message that cannot be stamped could never be released.
             headers = [*judged.trace, *verdict_headers(verdict, self._config)]
