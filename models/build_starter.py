@@ -1,9 +1,11 @@
 """Rebuild starter.model from a folder of unpacked corpora, and print the figures for its card (README.md)."""
 
+import html
 import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +14,11 @@ import numpy as np
 
 from filterd.mail import Message, parse
 from filterd.sources import SourceError, read_source
+from filterd.training.background import background_arrays
 from filterd.training.calibration import fit_rule
 from filterd.training.export import export
 from filterd.training.lessons import has_phone
-from filterd.training.starter import Collection, even_weights, fit_starter, tabulate
+from filterd.training.starter import Collection, even_weights, fit_starter, is_english, tabulate
 from filterd.training.validation import figures
 
 HERE = Path(__file__).parent
@@ -41,6 +44,10 @@ PARTS = {
 }
 WRITTEN_WEIGHT = 1.5
 
+_PAGE = """<!DOCTYPE html><html><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1"></head>
+<body style="margin:0;padding:0;font-family:Arial,sans-serif">
+<table width="100%"><tr><td>{}</td></tr></table></body></html>"""
 _LIST_FOOTER = re.compile(r"^[_-]{30,}\s*\n[^\n]*mailing list.*", re.S | re.M)
 _LIST_TAG = re.compile(r"\[[^]]*\] *")
 
@@ -68,6 +75,27 @@ def written_ham() -> Iterator[Message]:
     for paragraph in (HERE / "written-ham.txt").read_text(encoding="utf-8").split("\n\n")[1:]:
         *headers, subject, text = paragraph.splitlines()
         yield parse("\n".join([*headers, f"Subject: {subject}", "", text]).encode())
+
+
+def as_from_a_firm(n: int, written: Message) -> Message:
+    """Signed HTML mail with links to its sender's site. The particulars vary with `n`, each by its own cycle."""
+    domain = ("example.com", "example.net", "example.org")[n % 3]
+    host, agency = f"mail.{domain}" if n % 8 < 3 else domain, "agency.example"
+    headers = [
+        f"From: Example <no-reply@{host}>",
+        "To: User <user@example.org>" if n % 5 < 2 else "To: user@example.org",
+        "Date: Tue, 4 Mar 2025 09:12:40 +0000",
+        f"Subject: {written.subject}",
+        f"Message-ID: <{n}@{host if n % 2 else agency}>",
+        f"DKIM-Signature: v=1; d={domain}",
+        *[f"List-Unsubscribe: <https://{host}/>"] * (n % 7 < 2),
+        *[f"Reply-To: help@{host}"] * (n % 7 > 4),
+        *['Content-Type: multipart/alternative; boundary="b"\n\n--b'] * (n % 17 > 5),
+        "Content-Type: text/html; charset=utf-8",
+    ]
+    targets = [agency if n % 13 < 3 else host, *[host] * (0, 2, 5, 11, 16)[n % 11 % 5]]
+    links = "".join(f'<a href="https://{target}/{number}"></a>' for number, target in enumerate(targets))
+    return parse("\n".join([*headers, "", _PAGE.format(html.escape(written.text) + links)]).encode())
 
 
 @click.command(help=__doc__)
@@ -102,9 +130,10 @@ def main(corpora: Path, output: Path) -> None:
         "validation": figures(rows.spam[public], odds[public]),
     }
     phone_odds = fit_rule(phones, odds, rows.spam, even_weights(rows, public))
+    background = background_arrays(starmap(as_from_a_firm, enumerate(filter(is_english, written_ham()))))
     # A running filterd has the old file mapped, so it is replaced and not overwritten.
     fresh = output.with_suffix(".new")
-    fresh.write_bytes(export("starter", info, phone_odds, fit_starter(rows, np.ones_like(public)), None))
+    fresh.write_bytes(export("starter", info, phone_odds, fit_starter(rows, np.ones_like(public)), background))
     fresh.replace(output)
 
 

@@ -17,7 +17,7 @@ from filterd.model.traits import traits
 from filterd.model.words import MARGIN, Hashes, fold, hash_grams, hash_numbers, hash_pairs, hash_words
 
 # Raise this with any change to what a message turns into: models with another number are rebuilt, never scored.
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 
 
 class Block(NamedTuple):
@@ -57,7 +57,7 @@ _ORDERED_HEADERS = frozenset(
     """
     auto-submitted cc content-language content-transfer-encoding content-type date feedback-id from importance
     in-reply-to list-id list-unsubscribe list-unsubscribe-post mime-version organization precedence references reply-to
-    sender subject thread-index to user-agent x-mailer x-mimeole x-msmail-priority x-priority
+    sender thread-index to user-agent x-mailer x-mimeole x-msmail-priority x-priority
     """.split()  # noqa: SIM905
 )
 _DIGITS, _LOWER = b"0123456789", b"abcdefghijklmnopqrstuvwxyz"

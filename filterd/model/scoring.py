@@ -27,14 +27,14 @@ class Model:
     """The starter, with or without what a site taught. A site's model carries its own copy of the starter."""
 
     def __init__(self, data: bytes | mmap.mmap, name: object = "the model") -> None:
-        description, arrays = unpack(data, name)
+        description, self.arrays = unpack(data, name)
         if description["feature_version"] != FEATURE_VERSION:
             raise StaleModel(f"{name} was made for another release's features; run `filterd retrain`")
         self.version: str = description["version"]
         self.info: dict[str, Any] = description["info"]
         self.rule_points: Mapping[str, float] = description["rule_points"]
-        self.starter = Starter(words=arrays["starter.words"], **description["starter"])
-        self.site = Site.from_json(description["site"], arrays) if "site" in description else None
+        self.starter = Starter(words=self.arrays["starter.words"], **description["starter"])
+        self.site = Site.from_json(description["site"], self.arrays) if "site" in description else None
 
     def odds(self, found: Features) -> float:
         """Log-odds of spam."""

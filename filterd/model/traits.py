@@ -8,13 +8,14 @@ from filterd.mail.domains import is_freemail, registered_domain
 from filterd.model.oddities import BRANDS, CHEAP_TLDS, ODDITIES, OPEN_HOSTS, RISKY_FILES
 from filterd.model.words import words
 
-MAX_LINKS = 30
+_MAX_LINKS = 30
 
 _SIGNER = re.compile(r"(?<![^;\s])d=([\w.-]+)")
 _HOST = re.compile(r"(?:@|//)([\w.-]+)")
 _REPLY = re.compile(r"(?:\[[^]]*\] *)?(?:re|aw|sv|fwd?|wg) ?:", re.I)
 _DATE = re.compile(r"(?:\w{3}, +)?\d\d? \w{3} \d{4} \d\d:\d\d(?::\d\d)? (?:[+-](?:0\d|1[0-4])[034][05]|[A-Z]{2,3}\b)")
-_UNPRONOUNCEABLE = re.compile(r"[bcdfgj-np-tvwxz]{5}|q[^u.@-]{2}|\d[a-z]+\d+[a-z]")
+# Without h and z, which make long runs of consonants in German and Polish names.
+_UNPRONOUNCEABLE = re.compile(r"[bcdfgj-np-tvwx]{5}|q[^aeiou.@-]{2}|\d[a-z]+\d+[a-z]")
 _DISGUISED = re.compile(r"[a-z][\u0370-\u052f\u200b-\u200d\u2060\ufeff]+[a-z]|[\uff21-\uff5a\U0001d400-\U0001d7ff]")
 _CAPITAL_WORDS = re.compile(r"[A-Z]{5}")  # more than an abbreviation or a reference
 _ROBOTS = ("mailer-daemon", "postmaster", "post_master")
@@ -60,8 +61,11 @@ def _author(author: Mailbox) -> tuple[str, tuple[str, ...]]:
     else:
         kind = "domain" if own == author.domain else "subdomain"
     local = author.address.partition("@")[0]
-    spelling = "random" if _UNPRONOUNCEABLE.search(author.address) else "number" if local[-1:].isdigit() else "plain"
-    tld = "cheap" if own.rpartition(".")[2] in CHEAP_TLDS else own.rpartition(".")[2]
+    spelling = (
+        "random" if _UNPRONOUNCEABLE.search(author.address, 0, 100) else "number" if local[-1:].isdigit() else "plain"
+    )
+    suffix = own.rpartition(".")[2][:20]
+    tld = "cheap" if suffix in CHEAP_TLDS else suffix
     return own, (f"from:{kind}", f"from-tld:{tld}", f"from-name:{_name(author, own)}", f"from-spelling:{spelling}")
 
 
@@ -105,7 +109,7 @@ def _mailer(message: Message) -> str:
 
 
 def _links(message: Message, own: str) -> tuple[str, str]:
-    hosts = {link.host for link in message.links[:MAX_LINKS]}
+    hosts = {link.host for link in message.links[:_MAX_LINKS]}
     domains = set(map(registered_domain, hosts))
     if own in domains:
         kind = "own" if len(domains) == 1 else "mixed"

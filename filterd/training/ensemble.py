@@ -1,12 +1,13 @@
-"""The ensemble as one scikit-learn classifier: members fitted in parallel, and combined out of fold."""
+"""The ensemble as one scikit-learn classifier: its members, combined out of fold."""
 
 import math
 import warnings
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.sparse import vstack
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
@@ -19,20 +20,26 @@ from filterd.training.matrix import Matrix, weighting
 from filterd.training.members import Vector, fit_member, opinions
 
 FOLDS = 3
+# Each thread holds several copies of the rows. Past about 6,000 messages, memory is scarcer than time.
+_MOST_VALUES_IN_PARALLEL = 6_000_000
 
 
-def _held_out(name: str, rows: Matrix, labels: Vector, kept: Vector, held: Vector) -> Vector:
+def _fit(name: str, rows: Matrix, labels: Vector, held: Vector | None) -> Any:
+    """The member or, if some rows are held out, its opinions of them."""
+    if held is None:
+        return fit_member(name, rows, labels)
+    kept = np.delete(np.arange(len(labels)), held)
     return opinions(fit_member(name, rows[kept], labels[kept]), rows[held])
 
 
-def _folds(rows: Matrix, labels: Vector) -> list[tuple[Vector, Vector]]:
+def _folds(rows: Matrix, labels: Vector) -> list[Vector]:
     """Each author's mail stays together, so that members are calibrated on strangers, where they go wrong."""
     order = np.random.default_rng(0).permutation(len(labels))
     if not isinstance(rows, np.ndarray):
         authors = BLOCK_COLUMNS["author"]
         author = rows[:, authors.start : authors.stop].sign() @ np.arange(len(authors))
         order = order[author[order].argsort(kind="stable")]
-    return [(order[kept], order[held]) for kept, held in StratifiedKFold(FOLDS).split(order, labels[order])]
+    return [order[held] for _, held in StratifiedKFold(FOLDS).split(order, labels[order])]
 
 
 class Ensemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,24 +48,26 @@ class Ensemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, settings: ModelSettings, fp_cost: float = 10.0) -> None:
         self.settings, self.fp_cost = settings, fp_cost
 
-    def fit(self, rows: Matrix, labels: Vector) -> Self:
+    def fit(self, rows: Matrix, labels: Vector, background: Matrix | None = None) -> Self:
+        """`background` is more ham for the members to learn from. It has no part in weighting or calibration."""
         self.classes_, labels = np.unique(labels, return_inverse=True)
         self.weighting_ = weighting(self.settings).fit(rows)
-        rows = self.weighting_.transform(rows)
         names: list[str] = list(dict.fromkeys(self.settings.members))
         if self.settings.combine == "stack" and len(names) > 1 and not isinstance(rows, np.ndarray):
             names.append(TEXTLESS)
         folds = _folds(rows, labels)
-        jobs = [delayed(fit_member)(name, rows, labels) for name in names]
-        jobs += [delayed(_held_out)(name, rows, labels, *fold) for name in names for fold in folds]
+        rows = self.weighting_.transform(rows if background is None else vstack((rows, background)))
+        taught = np.pad(labels, (0, rows.shape[0] - len(labels)))
+        jobs = [delayed(_fit)(name, rows, taught, held) for name in names for held in (None, *folds)]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is part of the regularisation
-            results = iter(Parallel(2, prefer="threads")(jobs))
-        self.members_ = {name: next(results) for name in names}
-        order = np.concatenate([held for _, held in folds]).argsort()
-        held_out = {name: np.concatenate([next(results) for _ in folds])[order] for name in names}
+            results = iter(Parallel(2 if rows.size < _MOST_VALUES_IN_PARALLEL else 1, prefer="threads")(jobs))
+        self.members_, held_out = {}, {}
+        order = np.concatenate(folds).argsort()
+        for name in names:
+            self.members_[name] = next(results)
+            held_out[name] = np.concatenate([next(results) for _ in folds])[order]
         self.combiner_ = fit_combiner(self.settings.combine, held_out, labels, math.log(self.fp_cost))
-        self.held_out_ = held_out
         self.held_out_odds_ = self._odds(held_out)
         return self
 

@@ -75,7 +75,8 @@ def to_site(ensemble: Ensemble, starter_weight: float) -> Site:
     return Site(linear, ensemble.combiner_, starter_weight, arrays | {"linear": np.column_stack(columns)})
 
 
-def export(version: str, info: Mapping[str, Any], phone_odds: float, starter: Starter, site: Site | None) -> bytes:
+def export(version: str, info: Mapping[str, Any], phone_odds: float, starter: Starter, rest: Site | Arrays) -> bytes:
+    """The rest is what a site taught or, for the starter itself, its background."""
     description = {
         "feature_version": FEATURE_VERSION,
         "version": version,
@@ -83,6 +84,7 @@ def export(version: str, info: Mapping[str, Any], phone_odds: float, starter: St
         "rule_points": {"PHONE_NUMBER": round(phone_odds * POINTS_PER_ODDS, 2)},
         "starter": {"bias": starter.bias, "traits": starter.traits, "word_bias": starter.word_bias},
     }
-    if site:
-        description["site"] = {"linear": site.linear, "combiner": site.combiner, "starter_weight": site.starter_weight}
-    return pack(description, {"starter.words": starter.words, **(site.arrays if site else {})})
+    if isinstance(rest, Site):
+        description["site"] = {"linear": rest.linear, "combiner": rest.combiner, "starter_weight": rest.starter_weight}
+        rest = rest.arrays
+    return pack(description, {"starter.words": starter.words, **rest})

@@ -10,6 +10,7 @@ from filterd.mail import Message, parse
 from filterd.model import Model
 from filterd.model.features import Features, features
 from filterd.rules.phone import find_numbers
+from filterd.training.background import stored_background
 from filterd.training.matrix import Matrix, stack_rows
 from filterd.training.members import Vector
 
@@ -22,6 +23,7 @@ class Sample(NamedTuple):
 
 class Lessons(NamedTuple):
     rows: Matrix
+    background: Matrix
     labels: Vector
     sequences: Vector
     has_phone: Vector
@@ -50,4 +52,4 @@ def read_lessons(samples: Iterable[Sample], live: Model, starter: Model, progres
             yield found
 
     rows = stack_rows(read())
-    return Lessons(rows, *(np.array([fact[n] for fact in facts]) for n in range(5)))
+    return Lessons(rows, stored_background(starter), *(np.array([fact[n] for fact in facts]) for n in range(5)))

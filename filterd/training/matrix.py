@@ -31,8 +31,15 @@ def stack_rows(rows: Iterable[Features]) -> Matrix:
     return csr_matrix(parts, shape=(len(ends) - 1, COLUMNS))
 
 
+def with_values(rows: Matrix, values: Any) -> Matrix:
+    """The same places with other values. SciPy's own operations would copy the places too."""
+    return csr_matrix((values, rows.indices, rows.indptr), shape=rows.shape)
+
+
 def scale_columns(rows: Matrix, scale: Any) -> Matrix:
-    return csr_matrix((rows.data * scale[rows.indices], rows.indices, rows.indptr), shape=rows.shape)
+    values = scale[rows.indices]
+    values *= rows.data
+    return with_values(rows, values)
 
 
 class Weighting(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -16,16 +16,20 @@ from sklearn.svm import LinearSVC
 from filterd.model.combine import TEXTLESS
 from filterd.model.features import BODY_END
 from filterd.model.members import FOREST_DOUBT
-from filterd.training.matrix import Matrix, scale_columns
+from filterd.training.matrix import Matrix, scale_columns, with_values
 
 Vector = NDArray[Any]
 
 _SMOOTHING = 0.3  # in messages; small, since a feature seen just once is still good evidence
 
 
+def _presence(rows: Matrix) -> Matrix:
+    return with_values(rows, np.sign(rows.data))
+
+
 def _counts(rows: Matrix, labels: Vector) -> tuple[Vector, Vector]:
     """In how many hams and in how many spams each column is present."""
-    present = rows.sign().T
+    present = _presence(rows).T
     return present @ (1 - labels).astype(np.float32), present @ labels.astype(np.float32)
 
 
@@ -45,7 +49,7 @@ class Bayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, rows: Matrix) -> Vector:
-        return np.asarray(rows.power(2) @ self.coef_)
+        return np.asarray(with_values(rows, rows.data**2) @ self.coef_)
 
     def predict(self, rows: Matrix) -> Vector:
         return (self.decision_function(rows) > 0).astype(int)
@@ -81,10 +85,6 @@ class MostTelling(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, rows: Matrix) -> Matrix:
         return rows[:, self.columns_]
-
-
-def _presence(rows: Matrix) -> Matrix:
-    return rows.sign()
 
 
 def _without_text(rows: Matrix) -> Matrix:

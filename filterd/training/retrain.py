@@ -10,6 +10,7 @@ import numpy as np
 
 from filterd.config.learning import ModelSettings
 from filterd.model import Model
+from filterd.model.scoring import FLAG_ODDS
 from filterd.model.site import starter_weight, with_starter
 from filterd.training.calibration import fit_rule
 from filterd.training.ensemble import FOLDS, Ensemble
@@ -43,11 +44,11 @@ class _Candidate(NamedTuple):
     held_out_odds: Vector
 
 
-def _fit(lessons: Lessons, settings: ModelSettings, used: Vector | slice) -> _Candidate:
-    labels = lessons.labels[used]
-    ensemble = Ensemble(settings, FP_COST).fit(lessons.rows[used], labels)
+def _fit(lessons: Lessons, settings: ModelSettings) -> _Candidate:
+    labels = lessons.labels
+    ensemble = Ensemble(settings, FP_COST).fit(lessons.rows, labels, lessons.background)
     weight = starter_weight(*np.bincount(labels).tolist())
-    return _Candidate(ensemble, weight, with_starter(ensemble.held_out_odds_, lessons.starter_odds[used], weight))
+    return _Candidate(ensemble, weight, with_starter(ensemble.held_out_odds_, lessons.starter_odds, weight))
 
 
 def _recent(labels: Vector, new: Vector) -> Vector:
@@ -60,10 +61,20 @@ def _recent(labels: Vector, new: Vector) -> Vector:
     return recent
 
 
-def _harms_old_mail(lessons: Lessons, candidate: _Candidate, live: Model, old: Vector) -> bool:
+def _look_careless(lessons: Lessons, candidate: _Candidate, new: Vector) -> bool:
+    """Whether many new labels are ones that both models firmly dispute, and in both directions, unlike a new wave."""
+    odds, labels = np.array([lessons.live_odds, candidate.held_out_odds])[:, new], lessons.labels[new]
+    as_ham = np.sum((labels == 0) & (odds.min(axis=0) > FLAG_ODDS))
+    as_spam = np.sum((labels == 1) & (odds.max(axis=0) < -FLAG_ODDS))
+    return bool(as_ham and as_spam and as_ham + as_spam > len(labels) / 10)
+
+
+def _harms_earlier_mail(lessons: Lessons, candidate: _Candidate, live: Model, new: Vector) -> bool:
     """Recent feedback may be all of one class, or itself wrong, so the earlier feedback gets a say too."""
-    before, now = live.info["validation"], figures(lessons.labels[old], candidate.held_out_odds[old])
+    before, now = live.info["validation"], figures(lessons.labels[~new], candidate.held_out_odds[~new])
     expected = FP_COST * before["fp_rate"] * now["ham"] + before["fn_rate"] * now["spam"]
+    if _look_careless(lessons, candidate, new):  # then it gets no benefit of the doubt
+        return bool(now["cost"] > expected or (now["auc_loss"] or 0) > before["auc_loss"])
     return bool(now["cost"] > (1 + _NOISE_SHARE) * expected + _NOISE_COST)
 
 
@@ -81,12 +92,12 @@ def _judge(lessons: Lessons, candidate: _Candidate, live: Model, settings: Model
     if not (recent := _recent(labels, new)).any():
         return Proposal(True, "feedback was removed or settings changed, and the model validates well", None, validated)
 
-    trial = _fit(lessons, settings, ~recent)
-    odds = with_starter(trial.ensemble.odds(lessons.rows[recent]), lessons.starter_odds[recent], trial.weight)
+    trial = Ensemble(settings, FP_COST).fit(lessons.rows[~recent], labels[~recent], lessons.background)
+    odds = with_starter(trial.odds(lessons.rows[recent]), lessons.starter_odds[recent], candidate.weight)
     of_live, of_trial = figures(labels[recent], lessons.live_odds[recent]), figures(labels[recent], odds)
     if of_trial["cost"] > of_live["cost"]:
         return Proposal(False, "it is worse than the live model on recent feedback", of_live, of_trial)
-    if _harms_old_mail(lessons, candidate, live, ~new):
+    if _harms_earlier_mail(lessons, candidate, live, new):
         reason = "the new feedback makes it worse on the earlier feedback; check the new labels"
         return Proposal(False, reason, of_live, of_trial)
     return Proposal(True, "it is no worse than the live model on recent feedback", of_live, of_trial)
@@ -113,7 +124,7 @@ def propose(
         return Proposal(False, "nothing has changed since the live model was trained")
 
     progress(f"training on {ham:,} ham and {spam:,} spam")
-    candidate = _fit(lessons, settings, slice(None))
+    candidate = _fit(lessons, settings)
     progress("comparing with the live model")
     proposal = _judge(lessons, candidate, live, settings)
     if force and not proposal.promote:

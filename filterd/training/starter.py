@@ -55,7 +55,7 @@ class Rows(NamedTuple):
     teach_traits: Vector
 
 
-def _is_english(message: Message) -> bool:
+def is_english(message: Message) -> bool:
     opening = words(message.text[:1000])
     return sum(word in ENGLISH_STOP_WORDS and len(word) > 2 for word in opening) > max(1, len(opening) // 8)
 
@@ -80,7 +80,7 @@ def tabulate(collections: Sequence[Collection]) -> Rows:
         word_rows,
         np.array([[trait in one.traits for trait in _TRAITS] for one in found], float),
         # Nearly all the ham is English: from spam in other languages, the model would learn that they are spam.
-        teach_words=~spam | np.array([_is_english(message) for message in messages]),
+        teach_words=~spam | np.array([is_english(message) for message in messages]),
         teach_traits=np.array(["from" in message.headers for message in messages]),
     )
 

@@ -1,0 +1,132 @@
+import random
+
+import numpy as np
+import pytest
+
+from filterd.mail import parse, stamp
+from filterd.model.features import BLOCKS, COLUMNS, FEATURE_VERSION, features, word_hashes
+from filterd.model.traits import traits
+from filterd.model.words import fold, words
+from tests.support.corpus import GARDEN, STARTER, mail, prose
+
+RECEIPT = b"""From: "Acme Shop" <orders@mail.acme.example>
+To: Ann <ann@example.org>
+Subject: =?utf-8?q?Your_re=C3=A7eipt_4417?=
+Date: Tue, 4 Mar 2025 09:12:40 +0100
+Message-ID: <a1.b2@mail.acme.example>
+DKIM-Signature: v=1; a=rsa-sha256; d=acme.example; s=k1
+Content-Type: text/html; charset=utf-8
+
+<p style="color:#333">Thanks! <a href="https://www.acme.example/orders/4417">View your order</a></p>
+"""
+
+
+def vector(data):
+    found = features(parse(data))
+    return found.columns.tolist(), found.values.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Call NOW: 0871-872!", ["call", "now", "0000", "000"]),
+        ("P\u0430yP\u0430l", ["paypal"]),
+        ("vi\u200bag\u00adra", ["viagra"]),
+        ("𝐅𝐑𝐄𝐄 ｍｏｎｅｙ ９", ["free", "money", "0"]),
+        ("Crème brûlée\u00a0£5", ["creme", "brulee", "£", "0"]),
+        ("免费发票ok", ["免", "费", "发", "票", "ok"]),
+    ],
+)
+def test_folding_strips_disguises(text, expected):
+    assert words(text) == expected
+
+
+def test_each_word_has_one_hash_wherever_it_stands():
+    rng = random.Random(1)
+    for _ in range(200):
+        text = "".join(chr(rng.choice([rng.randrange(128), 32, 97, rng.randrange(0x3400)])) for _ in range(80))
+        alone = [word_hashes(word.encode()).item() for word in words(text)]
+        assert word_hashes(fold(text)).tolist() == alone
+
+
+def test_long_words_differ_by_either_end():
+    assert len(set(word_hashes(b"international internationally xnternational internat").tolist())) == 4
+
+
+def test_a_change_of_features_comes_with_a_new_version():
+    """If this fails, raise FEATURE_VERSION, rebuild the starter, and put the new figures here."""
+    columns, values = vector(RECEIPT)
+    assert (FEATURE_VERSION, len(columns), sum(columns), round(sum(values), 2)) == (2, 316, 229047694, 26.98)
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        "Return-Path: <bounce@example.net>\nDelivered-To: ann@example.org\nX-Original-To: ann@example.org\n",
+        "Received: from mx.example.org ([192.0.2.1]) by store.example.org with LMTP; 4 Mar 2025 09:13 +0000\n",
+        "Authentication-Results: mx.example.org; dkim=pass\nReceived-SPF: pass\nARC-Seal: i=1\n",
+        "X-Spam-Flag: YES\nX-Rspamd-Score: 15\nX-Bogosity: Spam\nX-Gmail-Labels: Spam\nStatus: RO\nX-UID: 7\n",
+    ],
+)
+def test_delivery_and_other_filters_add_no_features(added):
+    assert vector(added.encode() + RECEIPT) == vector(RECEIPT)
+
+
+@pytest.mark.parametrize("data", [RECEIPT, b"From: <a@example.net>\n\nNo subject here.\n"])
+def test_our_own_stamp_adds_no_features(data):
+    wire = data.replace(b"\n", b"\r\n")
+    head, offset = stamp(wire, [("Received", "by filterd"), ("X-Spam-Flag", "YES")], subject_tag="{unwanted}")
+    assert vector(head + wire[offset:]) == vector(data)
+
+
+def test_hidden_text_is_not_read_as_words():
+    def text_columns(html):
+        found = features(parse(mail(html, extra="Content-Type: text/html\n")))
+        return found.columns[found.part("spelling", "text")].tolist()
+
+    assert text_columns(f'Buy now<div style="display:none">{prose(GARDEN, 1)}</div>') == text_columns("Buy now")
+
+
+def test_any_bytes_give_a_valid_vector_and_an_explanation():
+    rng = random.Random(2)
+    damaged = [bytes(rng.randrange(256) if rng.random() < 0.03 else byte for byte in RECEIPT) for _ in range(300)]
+    odd = [
+        b"",
+        b"\n",
+        rng.randbytes(5000),
+        mail("x" * 300_000),
+        mail("+2AA-", extra="Content-Type: text/plain; charset=utf-7\n"),
+    ]
+    for data in damaged + odd:
+        found = features(message := parse(data))
+        assert (np.diff(found.columns.astype(int)) > 0).all() and found.columns[-1] < COLUMNS
+        for name, block in BLOCKS.items():
+            assert np.linalg.norm(found.values[found.part(name, name)]) in (0, pytest.approx(block.length, abs=1e-4))
+        assert STARTER.assess(message, explain=True).detail.isprintable()
+
+
+def test_a_firm_writing_in_its_own_name_has_traits_that_agree():
+    expected = {"from-name:in-domain", "links:own", "signed-by:own", "message-id:own", "to:named", "oddities:0"}
+    assert expected <= set(traits(parse(RECEIPT)))
+
+
+@pytest.mark.parametrize(
+    ("data", "trait"),
+    [
+        (mail(sender="PayPal Support <help@example.net>"), "from-name:borrowed"),
+        (mail(sender="<xkqvbtr@example.net>"), "from-spelling:random"),
+        (mail(sender="<schwarzschild@example.net>"), "from-spelling:plain"),
+        (mail(subject="ACT TODAY"), "subject:capitals"),
+        (mail(subject="FYI"), "subject:plain"),
+        (mail(subject="Your p\u0430ssword"), "subject:disguised"),
+        (mail(subject="Ваш заказ"), "subject:non-ascii"),
+        (mail(subject="Re: hello"), "reply:subject-only"),
+        (mail("See http://192.0.2.7/a"), "links:anonymous"),
+        (mail(extra="Reply-To: <b@example.com>\n"), "reply-to:other"),
+        (mail(extra="Date: 08-05-2026\n"), "date:odd"),
+        (mail(extra="To: undisclosed-recipients:;\n"), "to:hidden"),
+        (b"Subject: typed by hand\n\nhello\n", "oddities:0"),
+    ],
+)
+def test_traits(data, trait):
+    assert trait in traits(parse(data))

@@ -1,0 +1,33 @@
+import runpy
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from filterd.mail import parse
+from filterd.model import load_model
+from tests.support.corpus import CASINO, GARDEN, about
+
+SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "models" / "build_starter.py"))
+
+
+def build(folder):
+    return CliRunner().invoke(SCRIPT["main"], [str(folder), "--output", str(folder / "built.model")])
+
+
+def test_one_command_builds_a_working_starter_and_prints_its_figures(tmp_path):
+    for number, part in enumerate(SCRIPT["PARTS"].values()):
+        (index := tmp_path / part.listing).parent.mkdir(exist_ok=True)
+        for seed in range(8 * number, 8 * number + 8):
+            name = f"{part.names}{seed}.eml"
+            (index.parent / name).write_bytes(about(CASINO if part.spam else GARDEN, seed))
+            with index.open("a") as file:
+                file.write(f"{'spam' if part.spam else 'ham'} {name}\n")
+    result = build(tmp_path)
+    assert "| everyday | 8 | 0 (0.0%) |" in result.output
+    model = load_model(tmp_path / "built.model")
+    assert model.assess(parse(about(CASINO, 99))).points > model.assess(parse(about(GARDEN, 99))).points + 1
+
+
+def test_a_missing_corpus_is_named(tmp_path):
+    result = build(tmp_path)
+    assert result.exit_code == 1 and "everyday" in result.output
