@@ -87,7 +87,7 @@ def wording(message: Message) -> list[bytes]:
         fold(text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} {text[-_TAIL:]}"),
         fold(f"{message.subject[:200]} {message.author.name[:80]}"),
         fold(" ".join(pointers)),
-        fold(f"{html[:500]} {html[-500:]}"),
+        fold(f"{html[:500]} {html[-600:].rstrip()[-500:]}"),  # a mailbox may add blank lines at the end
         fold(" ".join([headers[name][0][:100] for name in _WORDED_HEADERS if name in headers])),
     ]
 

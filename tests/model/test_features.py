@@ -79,6 +79,11 @@ def test_our_own_stamp_adds_no_features(data):
     assert vector(head + wire[offset:]) == vector(data)
 
 
+def test_blank_lines_that_a_mailbox_adds_change_nothing():
+    page = RECEIPT + prose(GARDEN, 1, 2000).encode()
+    assert all(vector(page + b"\n" * count) == vector(page) for count in range(1, 6))
+
+
 def test_hidden_text_is_not_read_as_words():
     def text_columns(html):
         found = features(parse(mail(html, extra="Content-Type: text/html\n")))
