@@ -1,14 +1,20 @@
 """Settings for where feedback comes from and how long things are kept."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import model_validator
 
-from filterd.config.values import Address, Duration, FilePath, Listed, Section, Size, default
+from filterd.config.values import Address, Duration, FilePath, Listed, Section, Size, default, matching
+
+# No password fits in it, since the URL is shown and logged.
+_IMAP_URL = matching(
+    r"(?i)imaps?://[^:/]+@([^@:/]+|\[[0-9a-f:.]+\])(:\d+)?(/[^@]*)?",
+    "write imaps://USER@HOST[:PORT][/FOLDER], and put the password in password_file",
+)
 
 
 class ImapAccount(Section):
-    url: Annotated[str, Field(pattern=r"(?i)^imaps?://[^:/]+@")]
+    url: Annotated[str, _IMAP_URL]
     password_file: FilePath | None = None
     ca_file: FilePath | None = None
     user: Address | None = None
@@ -20,6 +26,12 @@ class Feedback(Section):
     ham_addresses: Annotated[tuple[Address, ...], Listed] = ()
     imap: tuple[ImapAccount, ...] = ()
     max_size: Size = default("2GiB")
+
+    @model_validator(mode="after")
+    def _one_meaning_each(self) -> Self:
+        if both := set(map(str.lower, self.spam_addresses)) & set(map(str.lower, self.ham_addresses)):
+            raise ValueError(f"{min(both)} is in both spam_addresses and ham_addresses; keep it in one")
+        return self
 
 
 class Retention(Section):

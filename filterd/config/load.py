@@ -30,6 +30,10 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# No setting is a date, and PyYAML fails on one that only looks like it.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
 def find_config(named: Path | None = None) -> Path | None:
     """The file in force; None means the built-in defaults."""
     if chosen := named or os.environ.get("FILTERD_CONFIG"):

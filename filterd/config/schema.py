@@ -9,7 +9,22 @@ from filterd.config.dns import DnsSettings
 from filterd.config.feedback import Feedback, Retention
 from filterd.config.learning import ModelSettings
 from filterd.config.transport import ClientTls, Endpoint, HttpAddress, Limits, Listener, NextHop
-from filterd.config.values import Address, Domain, Duration, FilePath, Listed, Network, Section, Size, default
+from filterd.config.values import (
+    Address,
+    Domain,
+    Duration,
+    FilePath,
+    Listed,
+    Network,
+    Score,
+    Section,
+    Size,
+    default,
+    matching,
+)
+
+_HOST_NAME = matching(r"[A-Za-z0-9_.-]+", "write a host name in ASCII, such as mx.example.org")
+_DATABASE_URL = matching(r"postgres(ql)?://.*", "write a postgresql:// URL, or leave the key out to use SQLite")
 
 
 def _workers(value: Any) -> int | str:
@@ -22,11 +37,13 @@ def _workers(value: Any) -> int | str:
 
 
 class Actions(Section):
-    tag: float = 5
-    divert: float | None = None
+    tag: Score = 5
+    divert: Score | None = None
     divert_to: str = "quarantine"
-    reject: float | None = None
-    subject_tag: Annotated[str, Field(pattern=r"^[ -~]{1,40}$")] | None = None
+    reject: Score | None = None
+    subject_tag: (
+        Annotated[str, matching(r"[ -~]{1,40}", 'write up to 40 ASCII characters in quotes, such as "[SPAM]"')] | None
+    ) = None
 
     @field_validator("divert_to")
     @classmethod
@@ -47,7 +64,7 @@ class Actions(Section):
 
 
 class Config(Section):
-    hostname: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$", default_factory=socket.gethostname)]
+    hostname: Annotated[str, _HOST_NAME, Field(default_factory=socket.gethostname)]
     listeners: Annotated[tuple[Listener, ...], Field(min_length=1)] = default([{"url": "smtp://127.0.0.1:10025"}])
     next_hop: NextHop = default("maildir:state/Maildir")
     next_hop_tls: ClientTls | None = None
@@ -55,7 +72,7 @@ class Config(Section):
     trusted_networks: Annotated[tuple[Network, ...], Listed] = default(["127.0.0.0/8", "::1"])
     http: HttpAddress = default("127.0.0.1:9825")
     state_dir: FilePath = default("state")
-    database: Annotated[str, Field(pattern=r"^postgres(ql)?://")] | None = None
+    database: Annotated[str, _DATABASE_URL] | None = None
     rules_dir: FilePath | None = None
     workers: Annotated[int | Literal["auto"], PlainValidator(_workers)] = "auto"
     max_message_size: Size = default("100MiB")
@@ -77,6 +94,8 @@ class Config(Section):
     def _routes_are_safe(self) -> Self:
         urls = [listener.url for listener in self.listeners]
         sockets = [(url.host, url.port, url.path) for url in urls]
+        if (self.http.host, self.http.port, None) in sockets:
+            raise ValueError(f"http: {self.http.address} is a listener's address too; give it its own port")
         for listener in self.listeners:
             url, (hop, _) = listener.url, self.next_hop_of(listener)
             if sockets.count((url.host, url.port, url.path)) > 1:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
-from filterd.config.values import AnyCase, Count, Duration, FilePath, Section, anchored, default
+from filterd.config.values import AnyCase, Count, Duration, FilePath, Section, anchored, default, matching
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +94,7 @@ class Listener(Section):
     after_queue: bool | None = None
     proxy_protocol: bool = False
     tls: ServerTls | None = None
-    socket_mode: Annotated[str, Field(pattern=r"^0?[0-7]{3}$")] = "0660"
+    socket_mode: Annotated[str, matching(r"0?[0-7]{3}", 'write octal permissions in quotes, such as "0660"')] = "0660"
 
     @property
     def is_after_queue(self) -> bool:

@@ -22,6 +22,7 @@ from pydantic import (
 
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_MOST_DAYS = 1_000_000
 
 
 class Section(BaseModel):
@@ -41,7 +42,7 @@ class Section(BaseModel):
 
 def _quantity(units: Mapping[str, float], example: str) -> Callable[[Any], float]:
     def read(value: Any) -> float:
-        found = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]+)", str(value).strip().lower())
+        found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *([a-z]+)", str(value).strip().lower())
         if not found or found[2] not in units or not float(found[1]):
             raise ValueError(f"write a positive number and its unit, such as {example}")
         return float(found[1]) * units[found[2]]
@@ -54,7 +55,28 @@ def _size(value: Any) -> int:
 
 
 def _duration(value: Any) -> timedelta:
-    return timedelta(seconds=_quantity(_SECONDS, "30s, 5m, 12h or 14d")(value))
+    seconds = _quantity(_SECONDS, "30s, 5m, 12h or 14d")(value)
+    if seconds > _MOST_DAYS * _SECONDS["d"]:
+        raise ValueError(f"write at most {_MOST_DAYS}d")
+    return timedelta(seconds=seconds)
+
+
+def _not_a_switch(value: Any) -> Any:
+    """YAML reads `off` as false, which would pass for the number 0."""
+    if isinstance(value, bool):
+        raise ValueError("write a number, or leave the key out")
+    return value
+
+
+def matching(pattern: str, advice: str) -> BeforeValidator:
+    """For Annotated[str, ...]: text of this form, or else an error that gives the advice."""
+
+    def check(value: Any) -> str:
+        if not (isinstance(value, str) and re.fullmatch(pattern, value)):
+            raise ValueError(advice)
+        return value
+
+    return BeforeValidator(check)
 
 
 def size_text(size: int) -> str:
@@ -66,13 +88,16 @@ def size_text(size: int) -> str:
 def duration_text(duration: timedelta) -> str:
     seconds = duration.total_seconds()
     unit = next((unit for unit in "dhm" if not seconds % _SECONDS[unit]), "s")
-    return f"{seconds / _SECONDS[unit]:g}{unit}"
+    return f"{seconds / _SECONDS[unit]:.15g}{unit}"
 
 
 def anchored(path: Path, info: ValidationInfo) -> Path:
     """Relative paths start at the config file's folder."""
     folder: Path = (info.context or {}).get("folder") or Path.cwd()
-    return folder / path.expanduser()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]} is nobody's home folder; write the path in full") from None
 
 
 def _domain(name: str) -> str:
@@ -98,7 +123,8 @@ def _network(value: Any) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
 
 Size = Annotated[int, PlainValidator(_size), PlainSerializer(size_text)]
 Duration = Annotated[timedelta, PlainValidator(_duration), PlainSerializer(duration_text)]
-Count = Annotated[int, Field(gt=0)]
+Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
+Score = Annotated[float, BeforeValidator(_not_a_switch)]
 FilePath = Annotated[Path, AfterValidator(anchored)]
 Domain = Annotated[str, AfterValidator(_domain)]
 Address = Annotated[str, AfterValidator(_address)]

@@ -25,7 +25,8 @@ def test_the_template_shows_the_defaults():
 
 
 def test_what_is_shown_loads_again(load, tmp_path):
-    config = load(CLEAN + "next_hop: lmtp+unix://run/lmtp\nlimits: {idle_time: 1500ms}\nmax_message_size: 25 MB")
+    added = "next_hop: lmtp+unix://run/lmtp\nlimits: {idle_time: 1500ms}\nmax_message_size: 25 MB\n"
+    config = load(CLEAN + added + "retrain_every: 1234567s")
     assert parse_config(config.model_dump(mode="json"), tmp_path / "elsewhere") == config
     assert config.next_hop.path == tmp_path / "run/lmtp"
     assert (config.max_message_size, config.limits.idle_time) == (25_000_000, timedelta(seconds=1.5))
@@ -66,6 +67,16 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(load, saved):
         ("workers: 0", "write auto or a number"),
         ("workers: 1\nWorkers: 2", "line 2: Workers is set twice"),
         ("actions:\n\ttag: 5", "line 2"),
+        ("actions: {tag: off}", "actions.tag: False is not valid: write a number"),
+        ("limits: {recipients: yes}", "write a number"),
+        ("retention: {history: 99999999999d}", "write at most 1000000d"),
+        ("workers: 2027-13-45", "write auto or a number"),
+        ("state_dir: ~no-such-user/mail", "write the path in full"),
+        ("http: 127.0.0.1:10025", "give it its own port"),
+        ("database: sqlite:///mail", "leave the key out to use SQLite"),
+        ("actions: {subject_tag: [SPAM]}", "in quotes"),
+        ("listeners: [{url: 'lmtp+unix://in', socket_mode: 0660}]", 'in quotes, such as "0660"'),
+        ("feedback: {spam_addresses: a@example.org, ham_addresses: A@example.org}", "keep it in one"),
         ("just words", "expected `key: value` lines"),
         (b"# caf\xe9\nworkers: 1", "save it as UTF-8"),
     ],
@@ -77,9 +88,18 @@ def test_a_bad_config_is_named_in_one_line(load, content, message):
     assert "\n" not in str(caught.value)
 
 
-def test_an_error_does_not_repeat_a_password(load):
-    with pytest.raises(ConfigError, match="database") as caught:
-        load("database: mysql://filterd:hunter2@db.example.org/mail")
+@pytest.mark.parametrize(
+    "content",
+    [
+        "database: mysql://filterd:hunter2@db.example.org/mail",
+        "feedback: {imap: [{url: 'imaps://bob:hunter2@imap.example.org'}]}",
+        "feedback: {imap: [{url: 'imaps://bob@example.org:hunter2@imap.example.org'}]}",
+        "feedback: {imap: [{url: 'imaps://bob@example.org:12/hunter2@imap.example.org'}]}",
+    ],
+)
+def test_an_error_does_not_repeat_a_password(load, content):
+    with pytest.raises(ConfigError, match="write ") as caught:
+        load(content)
     assert "hunter2" not in str(caught.value)
 
 
