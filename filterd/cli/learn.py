@@ -39,7 +39,7 @@ def command(
         return
     skipped: list[str] = []
     labelled = _labelled(items, spam if spam or ham else None, skipped)
-    tally = learn(database, config, labelled, Via.COMMAND, user or "")
+    tally = learn(database, config, labelled, Via.COMMAND if spam or ham else Via.IMPORT, user or "")
     why, remedy = ("in other folders", "name its folder") if spam or ham else ("without a label", "say --spam or --ham")
     if skipped and not (tally.spam or tally.ham or tally.known):
         raise click.UsageError(f"found only mail {why}, such as {skipped[0]}; {remedy}")

@@ -17,6 +17,7 @@ from filterd.store.database import batches
 
 class Via(StrEnum):
     COMMAND = "command"
+    IMPORT = "import"  # `filterd learn` with a source's own labels
     IMAP = "imap"
     API = "api"
     ADDRESS = "address"
@@ -24,7 +25,9 @@ class Via(StrEnum):
     CONSOLE = "console"
 
 
-# A message reported in these ways may well stay in the inbox, which does not take the report back.
+# These labels only say where a message lies.
+_FILED = frozenset({Via.IMPORT, Via.IMAP})
+# A message reported in these ways may well stay where it was delivered, which does not take the report back.
 _LEAVES_IT_IN_PLACE = frozenset({Via.COMMAND, Via.ADDRESS, Via.CONSOLE})
 
 
@@ -97,6 +100,8 @@ def _labelled(
         message = parse(sample)
         reporter = user and _address_of(user, message, config)
         lesson = trace(message, stored_proof(message, config), config, reporter)
+        flagged = held or _was_flagged(message)
+        may_be_unmoved = via in _FILED and (flagged or not spam)
         yield labels.Labelled(
             id=fingerprint(data),
             deflated=labels.deflate(sample),
@@ -106,8 +111,9 @@ def _labelled(
             author=lesson.author,
             counted=lesson.counted,
             signature=lesson.blob,
-            mistake=(held or _was_flagged(message)) == (not spam),
-            yields_to=_LEAVES_IT_IN_PLACE if via == Via.IMAP and not spam else (),
+            mistake=flagged == (not spam),
+            yields_to=_LEAVES_IT_IN_PLACE if may_be_unmoved else (),
+            filed=via in _FILED,
         )
 
 

@@ -31,6 +31,7 @@ class Labelled(NamedTuple):
     signature: bytes
     mistake: bool  # filterd had judged it the other way
     yields_to: Collection[str] = ()  # the ways in whose contrary label this one does not replace
+    filed: bool = False  # it was read off a folder or a table, which may be read again
 
 
 def deflate(data: bytes) -> bytes:
@@ -97,9 +98,14 @@ class _Edit:
 
     def label(self, item: Labelled, now: float) -> bool:
         own, latest = self._labels[item.id].get(item.reporter), self._latest(item.id)
-        if own and latest and own["spam"] == latest["spam"] == item.spam:
+        contrary = latest if latest and latest["spam"] != item.spam else None
+        if own and own["spam"] == item.spam and (item.filed or not contrary):
+            if item.filed and own["via"] != item.via:
+                own["via"] = item.via  # the folder now bears the report out, so leaving that folder takes it back
+                self._touch(own)
             return False
-        if latest and latest["spam"] != item.spam and latest["via"] in item.yields_to:
+        # Nor does one user's copy, lying where it was delivered, undo what another user did.
+        if contrary and item.yields_to and (contrary["via"] in item.yields_to or not (own or item.mistake)):
             return False
         self.withdraw(item.id, item.reporter)
         label = {"sample_id": item.id, "reporter": item.reporter, "spam": item.spam, "via": item.via}

@@ -55,7 +55,9 @@ def shrink_samples(database: Database, max_size: int) -> int:
 
 
 def _drop(database: Database, ids: list[str]) -> int:
-    if ids:
+    count = 0
+    for batch in batches(ids):
         with changing(database) as log:
-            senders.drop_ended(log)
-    return sum(labels.forget(database, batch) for batch in batches(ids))
+            senders.drop_ended(log, batch)
+        count += labels.forget(database, batch)
+    return count

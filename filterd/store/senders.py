@@ -47,9 +47,9 @@ def review(log: Log, correspondents: Iterable[str]) -> None:
         _publish(log, senders.c.correspondent.in_(batch))
 
 
-def drop_ended(log: Log) -> None:
-    """Make endings final before the reports behind them expire."""
-    log.connection.execute(delete(senders).where(_ENDED))
+def drop_ended(log: Log, sample_ids: Iterable[str]) -> None:
+    """Make final the endings that these samples caused, before the samples expire."""
+    log.connection.execute(delete(senders).where(_ENDED.where(labels.c.sample_id.in_(sample_ids))))
 
 
 def list_senders(database: Database, since: float, user: str | None = None) -> list[Sender]:

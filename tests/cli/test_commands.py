@@ -67,6 +67,14 @@ def test_a_flag_labels_only_the_folder_that_was_named(site):
     assert "1 spam and 0 ham; 1 already known" in site.run("learn", "Maildir")
 
 
+def test_reading_a_mailbox_again_keeps_a_correction(site):
+    missed = site.file("Maildir/cur/1:2,S", message(prose(1)))
+    (site.home / "Maildir/new").mkdir()
+    site.run("learn", "--spam", missed)
+    assert "0 spam and 0 ham; 1 already known" in site.run("learn", "Maildir")
+    assert "KNOWN_SPAM" in site.run("check", missed)
+
+
 def test_learn_says_when_the_size_cap_applies(site):
     site.settings["feedback"] = {"max_size": "4KiB"}
     assert "feedback.max_size (4KiB)" in site.run("learn", write_index(site.home / "mail", range(40)))

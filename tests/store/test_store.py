@@ -147,6 +147,15 @@ def test_an_expired_report_does_not_reopen_the_whitelist(database):
     assert facts(database, Kind.SENDER) == {}
 
 
+def test_a_report_can_be_withdrawn_after_other_samples_expired(database):
+    senders.remember(database, [FRIEND], {}, 0)
+    labels.record(database, [labelled("old", True)], 1)
+    labels.record(database, [labelled("a", True, author=FRIEND.correspondent)], 200)
+    assert samples.expire_samples(database, before=2) == 1
+    labels.forget(database, ["a"])
+    assert facts(database, Kind.SENDER) == {FRIEND.key: 100.0}
+
+
 def test_a_follower_that_missed_pruned_retractions_reloads(database):
     record_delivery(database, "key", {"b", "a"}, 0)
     first = changes_since(database, Position())
