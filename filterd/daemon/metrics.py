@@ -1,11 +1,16 @@
 """What a mail worker counts. Each worker writes its own mapped files, which the HTTP process sums."""
 
+import contextlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from prometheus_client import Counter, Gauge, Histogram, values
 
+from filterd.config import Config
+from filterd.config.ownership import make_folder
 from filterd.judge import Verdict
 from filterd.smtp import Cause
 
@@ -14,6 +19,18 @@ _OUTCOMES += [("unjudged", "deliver"), ("unjudged", "relay")]
 _SCAN_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5)
 _HOP_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 90)
 _SCORE_BUCKETS = (-5, -2.5, 0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20)
+_ROOM_NEEDED = 4 * 2**20
+
+
+def make_metrics_folder(config: Config) -> Path:
+    """In memory if the disk is full or read-only: writing to a mapped file there would kill each worker."""
+    folder = config.state_dir / f"metrics-{config.http.port}"
+    shutil.rmtree(folder, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        if not folder.exists() and shutil.disk_usage(config.state_dir).free > _ROOM_NEEDED:
+            make_folder(folder)
+            return folder
+    return Path(tempfile.mkdtemp(prefix="filterd-metrics-", dir="/dev/shm"))
 
 
 class Metrics:

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from filterd.config import Config, ConfigError
-from filterd.config.ownership import make_folder
 from filterd.daemon.children import Child, Closable, Orders
 from filterd.daemon.logs import start_logging
+from filterd.daemon.metrics import make_metrics_folder
 from filterd.daemon.preflight import preflight, worker_count
 from filterd.daemon.sockets import Sockets
 from filterd.daemon.systemd import notify
@@ -48,7 +48,6 @@ class Supervisor:
         self._not_before: dict[int, float] = {}
         self._ready = mmap.mmap(-1, 1)  # what /readyz says
         self._signals, self._alarm = socket.socketpair()
-        self._metrics = self._config.state_dir / f"metrics-{self._config.http.port}"
 
     def run(self) -> None:
         start_logging()
@@ -74,8 +73,7 @@ class Supervisor:
         database.close()
         create_tokens(config)
         self._sockets.match(config)
-        shutil.rmtree(self._metrics, ignore_errors=True)
-        make_folder(self._metrics)
+        self._metrics = make_metrics_folder(config)
         registered_domain("example.org")  # loads the suffix list once, for all the workers to share
 
     def _tend(self) -> bytes:
@@ -85,6 +83,8 @@ class Supervisor:
         for place in sorted(vacant, reverse=True):
             if time.monotonic() >= self._not_before.get(place, 0):
                 self._start(place)
+        if not vacant:
+            self._announce()
         return self._wait(_RESTART_PAUSE_SECONDS / 4 if vacant else None)
 
     def _wait(self, timeout: float | None) -> bytes:
@@ -95,11 +95,10 @@ class Supervisor:
                 self._reap(child)
             elif child.pipe in stirring:
                 child.hear()
-                self._announce()
         return self._signals.recv(64) if self._signals in stirring else b""
 
     def _announce(self) -> None:
-        if not self._ready[0] and all(child.ready for child in self._children):
+        if not self._ready[0] and all(child.ready or child.dismissed for child in self._children):
             self._ready[0] = 1
             urls = ", ".join(str(listener.url) for listener in self._config.listeners)
             _log.info("listening on %s; console on http://%s (`filterd token`)", urls, self._config.http.address)
@@ -148,6 +147,9 @@ class Supervisor:
             self._sockets.match(config)
         except (ConfigError, ListenError, OSError) as error:
             _log.error("keeping the old settings: %s", error)
+            return
+        except Exception:
+            _log.exception("keeping the old settings, since the new ones could not be read")
             return
         replace = _fixed_at_fork(config) != _fixed_at_fork(self._config)
         self._config, self._rules = config, rules

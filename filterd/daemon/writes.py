@@ -1,7 +1,6 @@
 """A worker's writes to the store. None of them runs on the event loop."""
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections import deque
@@ -34,6 +33,7 @@ class Journal:
         self._entries: deque[history.Entry] = deque()
         self._lessons: deque[tuple[Correspondence, float]] = deque()
         self._thread = ThreadPoolExecutor(1)
+        self._failing = False
 
     def note(self, entry: history.Entry) -> None:
         if len(self._entries) < BACKLOG:
@@ -55,9 +55,14 @@ class Journal:
             await asyncio.wrap_future(self._thread.submit(self._write))
 
     def _write(self) -> None:
-        with contextlib.suppress(StoreError):
+        try:
             self._drain(self._lessons, remember_correspondence)
             self._drain(self._entries, history.append)
+            self._failing = False
+        except StoreError as error:
+            if not self._failing:
+                _log.warning("history and whitelist entries wait in memory: %s", error)
+            self._failing = True
 
     def _drain(self, queue: deque[T], write: Callable[[Database, list[T]], object]) -> None:
         for waiting in range(len(queue), 0, -_BATCH):

@@ -17,6 +17,7 @@ from filterd.store.database import batches
 
 POLL_SECONDS = 0.4
 _START_WAIT_SECONDS = 5
+_SILENCE_SECONDS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -50,7 +51,8 @@ class LiveJudge:
     async def _follow_store(self) -> None:
         while True:
             try:
-                self.store_is_up = await self._catch_up()
+                await self._catch_up()
+                self.store_is_up = True
                 await self._follow_model()
                 self._complain("store", "")
             except Exception as error:
@@ -59,16 +61,19 @@ class LiveJudge:
             self._polled.set()
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _catch_up(self) -> bool:
-        loop = asyncio.get_running_loop()
-        if update := await loop.run_in_executor(self._threads, changes_since, self.database, self._position):
+    async def _catch_up(self) -> None:
+        asking = asyncio.get_running_loop().run_in_executor(self._threads, changes_since, self.database, self._position)
+        await asyncio.wait([asking], timeout=_SILENCE_SECONDS)
+        if not asking.done():  # a server that hangs raises no error
+            self.store_is_up = False
+            self._complain("store", f"judging by what is already known: database {self.database.name} does not answer")
+        if update := await asking:
             snapshot = Snapshot() if update.whole else self.snapshot
             for batch in batches(update.changes, 2000):
                 snapshot.apply(batch)
                 await asyncio.sleep(0)
             self.snapshot, self._position = snapshot, update.position
             self._assemble()
-        return True
 
     async def _follow_model(self) -> None:
         wanted = self.snapshot.model_version

@@ -7,30 +7,37 @@ from filterd.config import Config
 from filterd.feedback.learn import Via, learn
 from filterd.mail import stamp
 from filterd.smtp import send
-from filterd.store import Database, history, quarantine
+from filterd.store import Database, StoreError, history, quarantine
 from filterd.store.quarantine import Held
 
 
 class ReleaseError(Exception):
-    """The message, or some recipients' copy of it, stays in the quarantine."""
+    """The release is incomplete. The text says who has the message."""
 
 
 def release(database: Database, config: Config, id: str, *, recipient: str | None = None, teach: bool = True) -> str:
     """Deliver the original without judging it again. Returns what happened, for people."""
-    with quarantine.claim(database, id) as (held, content):
-        chosen = [address for address in held.recipients if not recipient or address.lower() == recipient.lower()]
-        if not chosen:
-            raise ReleaseError(f"{id} is not held for {recipient}; see `filterd quarantine show {id}`")
-        route, (head, offset) = held.route, _stamp(held, content)
-        listener = next((each for each in config.listeners if str(each.url) == route["listener"]), None)
-        commands = route["commands"].encode("latin-1")
-        replies = asyncio.run(send(config, listener, commands, head, content, offset, only=chosen))
-        delivered = [address for address, reply in replies.items() if reply.ok]
-        quarantine.keep_for(database, id, [address for address in held.recipients if address not in delivered])
-    if delivered:
-        _note(database, held, delivered, "release", str(replies[delivered[0]]))
-        if teach:
-            learn(database, config, [(head + content[offset:], False)], Via.RELEASE, recipient or "", held=True)
+    delivered: list[str] = []
+    try:
+        with quarantine.claim(database, id) as (held, content):
+            chosen = [address for address in held.recipients if not recipient or address.lower() == recipient.lower()]
+            if not chosen:
+                raise ReleaseError(f"{id} is not held for {recipient}; see `filterd quarantine show {id}`")
+            route, (head, offset) = held.route, _stamp(held, content)
+            listener = next((each for each in config.listeners if str(each.url) == route["listener"]), None)
+            commands = route["commands"].encode("latin-1")
+            replies = asyncio.run(send(config, listener, commands, head, content, offset, only=chosen))
+            delivered = [address for address, reply in replies.items() if reply.ok]
+            quarantine.keep_for(database, id, [address for address in held.recipients if address not in delivered])
+        if delivered:
+            _note(database, held, delivered, "release", str(replies[delivered[0]]))
+            if teach:
+                learn(database, config, [(head + content[offset:], False)], Via.RELEASE, recipient or "", held=True)
+    except StoreError as error:
+        if not delivered:
+            raise
+        done = f"{id} went to {', '.join(delivered)}, so do not release it to them again"
+        raise ReleaseError(f"{done}, but that could not be recorded: {error}") from error
     if refused := [f"{address} ({reply})" for address, reply in replies.items() if not reply.ok]:
         raise ReleaseError(
             f"{id} stays in the quarantine: the next hop refused {'; '.join(refused)}; mend that and retry"

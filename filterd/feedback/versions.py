@@ -4,7 +4,7 @@ from typing import Any
 
 from filterd.config import Config
 from filterd.config.shipped import STARTER_MODEL
-from filterd.feedback.model_files import open_exactly
+from filterd.feedback.model_files import open_exactly, open_model
 from filterd.model import load_model
 from filterd.store import Database, StoreError, models
 
@@ -19,12 +19,12 @@ def describe_versions(database: Database) -> list[dict[str, Any]]:
 
 
 def roll_back(database: Database, config: Config, version: str | None) -> str:
-    """Make that version live; without one, the version that the live one replaced."""
+    """Make that version live; without one, the last usable version before the live one."""
     if version is None:
         if (live := models.live_version(database)) == models.STARTER:
             raise StoreError("the starter is live, and nothing comes before it; see `filterd model list`")
-        version = models.previous_version(database, live)
-    if any(kept.version == version for kept in models.list_versions(database)):
+        version = open_model(config, database, models.previous_version(database, live)).model.version
+    elif any(kept.version == version for kept in models.list_versions(database)):
         open_exactly(config, database, version)  # one that cannot be scored must not go live
     models.make_live(database, version)
     return version

@@ -31,7 +31,7 @@ class Database:
 
     def __init__(self, location: str | Path, *, migrate: bool = True) -> None:
         self.path = location if isinstance(location, Path) else None
-        self._migrate, self._checked = migrate, False
+        self._migrate, self._checked, self._inode = migrate, False, 0
         if self.path:
             self.name = str(self.path)
             url = URL.create("sqlite", database=self.name)
@@ -42,7 +42,9 @@ class Database:
                 url = make_url(str(location))
             except (ArgumentError, ValueError):
                 raise ConfigError("database: write a URL such as postgresql://filterd@db.example.org/filterd") from None
-            self.name = url.set(query={}).render_as_string()
+            if "@" in (url.host or ""):  # the rest of the password, which would be shown as the host
+                raise ConfigError("database: write an @ in the password as %40")
+            self.name = url.difference_update_query(["password", "sslpassword"]).render_as_string()
             options = {key: value for key, value in _POSTGRESQL_OPTIONS.items() if key not in url.query}
             url = url.set(drivername="postgresql+psycopg")
             self._engine = create_engine(url, connect_args=options, pool_pre_ping=True, pool_size=2, pool_timeout=10)
@@ -108,6 +110,9 @@ class Database:
 
     def _prepare(self) -> None:
         if self._checked:
+            # SQLite would go on writing to a file that is gone, and mail held there would be lost.
+            if self._file_inode() != self._inode:
+                raise StoreError(f"database {self.name} was moved or replaced while in use; restart filterd")
             return
         if self.path and self._migrate:
             try:
@@ -124,7 +129,13 @@ class Database:
                 from filterd.store.migrations import upgrade
 
                 upgrade(connection)
+        self._inode = self._file_inode()
         self._checked = True
+
+    def _file_inode(self) -> int:
+        with contextlib.suppress(OSError):
+            return self.path.stat().st_ino if self.path else 0
+        return 0
 
 
 def _revision(connection: Connection) -> str | None:

@@ -103,9 +103,19 @@ def test_mail_flows_while_the_database_is_locked_and_history_catches_up(site):
         assert spammer.send(message(GTUBE)) == 250
 
 
+def test_nothing_is_held_in_a_database_file_that_is_gone(site):
+    site.settings["actions"] = {"divert": 50}
+    with site.serving(), Client(site.port) as client:
+        for file in site.home.glob("state/filterd.sqlite*"):
+            file.unlink()
+        assert [client.send(message()), client.send(message(GTUBE))] == [250, 451]
+        wait_for(lambda: "history and whitelist entries wait in memory" in site.log)
+    assert "restart filterd" in site.log
+
+
 def test_it_starts_and_relays_with_the_database_down(site):
     site.settings |= {
-        "database": f"postgresql://filterd:hunter2@127.0.0.1:{free_port()}/mail",
+        "database": f"postgresql://filterd:hunter2@127.0.0.1:{free_port()}/mail?password=hunter2",
         "actions": {"divert": 50},
     }
     with site.serving(), Client(site.port) as client:

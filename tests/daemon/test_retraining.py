@@ -83,6 +83,13 @@ def test_a_damaged_version_leaves_the_last_good_one_serving(site):
     assert live(site) == good
 
 
+def test_a_rollback_passes_over_a_damaged_version(site):
+    good = live(site)
+    for number in (1, 2):
+        models.promote(store(site), f"damaged{number}", {}, b"not a model", 2e9 + number)
+    assert site.run("model", "rollback") == f"Model {good} is live.\n"
+
+
 def test_a_second_retrain_is_refused_and_a_killed_one_changes_nothing(site):
     version, database = live(site), store(site)
     with database.exclusive("retrain"):

@@ -79,6 +79,21 @@ def test_an_invalid_reload_keeps_the_old_settings(site, fault):
         assert site.deliver(message())
 
 
+def test_a_file_that_breaks_the_parser_keeps_the_old_settings(site):
+    with site.serving():
+        site.file("config.yaml", "workers: " + "[" * 5000)
+        site.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: "keeping the old settings" in site.log)
+        assert site.deliver(message())
+
+
+def test_mail_flows_and_is_counted_when_the_state_folder_takes_no_metrics(site):
+    site.file(f"state/metrics-{site.url.rpartition(':')[2]}", "in the way")
+    with site.serving():
+        site.deliver(message())
+        assert site.metric("filterd_messages_total") == 1
+
+
 def test_a_port_in_use_is_one_clear_line(site):
     with socket.create_server(("127.0.0.1", site.port)):
         done = site.attempt("serve")
