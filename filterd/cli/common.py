@@ -3,7 +3,7 @@
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +29,7 @@ def printable(text: object) -> str:
 
 
 def print_json(record: Mapping[str, Any]) -> None:
-    sys.stdout.write(json.dumps(record) + "\n")
+    click.echo(json.dumps(record))
 
 
 def print_listing(records: Iterable[Mapping[str, Any]], columns: Sequence[str], as_json: bool) -> None:
@@ -53,8 +53,12 @@ def _cell(value: object) -> str:
 def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Pass `items` through, with a progress bar if standard error is a terminal."""
     if not sys.stderr.isatty():
-        yield from items
-        return
+        return iter(items)
+    # The bar must be gone before an error is printed, even one raised by whoever takes the items.
+    return click.get_current_context().with_resource(contextlib.closing(_with_bar(items, description, total)))
+
+
+def _with_bar(items: Iterable[T], description: str, total: int | None) -> Generator[T]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

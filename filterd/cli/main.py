@@ -1,6 +1,8 @@
 """The `filterd` command. Each subcommand's module is imported only when it runs, to keep start-up short."""
 
 import atexit
+import contextlib
+import errno
 import gc
 import importlib
 import os
@@ -21,6 +23,11 @@ _COMMANDS = {
     "config": "Write, validate or print the configuration.",
     "database": "Back up the store, or copy it to PostgreSQL.",
     "token": "Print a token for the console or the API.",
+}
+_REMEDIES = {
+    **dict.fromkeys((errno.EACCES, errno.EPERM), "run this as the user who owns that folder"),
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "free some space"),
+    errno.EROFS: "name a folder that can be written",
 }
 
 
@@ -49,6 +56,8 @@ def filterd() -> None:
 def _fail(message: str, status: int) -> NoReturn:
     line = "".join(filter(str.isprintable, " ".join(message.split())))
     click.echo(f"filterd: {line}", err=True)
+    with contextlib.suppress(OSError):
+        sys.stdout.close()  # output that cannot be written would be reported again on the way out
     sys.exit(status)
 
 
@@ -74,7 +83,8 @@ def main() -> None:
         if os.environ.get("FILTERD_DEBUG"):
             raise
         if isinstance(error, OSError) and error.strerror:
-            _fail(f"{error.filename or 'system error'}: {error.strerror}", 1)
+            remedy = _REMEDIES.get(error.errno or 0, "correct that and try again")
+            _fail(f"{error.filename or 'system error'}: {error.strerror}; {remedy}", 1)
         if isinstance(error, click.ClickException) or type(error).__module__.startswith("filterd."):
             _fail(str(error), 2 if isinstance(error, ConfigError) else 1)
         _fail(f"unexpected {type(error).__name__}: {error}; run with FILTERD_DEBUG=1 and report the traceback", 1)

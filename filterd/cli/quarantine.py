@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,7 +36,7 @@ def show(id: str, raw: bool, as_json: bool, config_file: Path | None) -> None:
 
     held, content = quarantine.fetch(Database.of(configured(config_file)), id)
     if raw:
-        sys.stdout.buffer.write(content)
+        click.echo(content, nl=False)
     elif as_json:
         print_json(_record(held) | {"text": parse(content).text})
     else:

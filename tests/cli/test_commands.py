@@ -157,6 +157,24 @@ def test_an_error_is_one_line_with_its_status(site, words, status, cause):
     assert cause in done.stderr and "unexpected" not in done.stderr
 
 
+def test_output_that_cannot_be_written_ends_without_a_traceback(site, monkeypatch):
+    def complaint(output):
+        return subprocess.run(site.command("model", "list", "--json"), stdout=output, stderr=subprocess.PIPE).stderr
+
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "w") as closed, open("/dev/full", "w") as full:
+        assert complaint(closed) == b""
+        assert complaint(full) == b"filterd: system error: No space left on device; free some space\n"
+
+
+def test_a_password_with_an_at_sign_is_refused_and_not_shown(site):
+    site.settings["database"] = "postgresql://filterd:hun@ter2@127.0.0.1/mail"
+    done = site.attempt("config", "show")
+    assert done.returncode == 2 and "%40" in done.stderr and "ter2" not in done.stdout + done.stderr
+
+
 def test_a_bad_setting_stops_the_start(site):
     site.settings["worker"] = 2
     done = site.attempt("serve")
