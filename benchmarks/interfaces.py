@@ -109,7 +109,7 @@ def time_commands(home, items, counts):
     for count in counts:
         site = Site(home / str(count))
         index, column = multiplied(items, count, site.home / "mail"), f"{count:,} messages"
-        for words in (["learn", index], ["retrain"], ["check", "--json", index], ["evaluate", index]):
+        for words in (["learn", index], ["retrain"], ["check", "--json", index], ["evaluate", "--holdout", index]):
             rows.setdefault(f"`{words[0]}`", {})[column] = "{:.1f} s, {:,.0f} MB".format(
                 *run_timed(site.command(*words))
             )

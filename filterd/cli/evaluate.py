@@ -89,7 +89,7 @@ def command(**given: Any) -> None:
     from filterd.cli.evaluate_data import load
     from filterd.training.evaluation import tables
     from filterd.training.evaluation.catalogue import Options
-    from filterd.training.evaluation.trial import try_model
+    from filterd.training.evaluation.trial import FittedByFold, try_model
 
     names = list(VIEWS if "all" in request.models else request.models)
     views = {VIEWS[name] for name in names + ["bernoulli"] * bool(request.report or request.write_probabilities)}
@@ -101,9 +101,10 @@ def command(**given: Any) -> None:
     if only_predicting and (request.report or (request.as_json and not request.predictions)):
         raise EvaluationError(f"{request.test} has no labels, so there are no figures; ask only for --predictions")
     options = Options(settings, request.fp_cost, request.alpha)
+    fitted: FittedByFold = {}
     with with_status("Training") as progress:
         tried = names[:1] if only_predicting else dict.fromkeys([*names, BASELINE])
-        results = {name: try_model(name, data, plan, options, progress) for name in tried}
+        results = {name: try_model(name, data, plan, options, progress, fitted) for name in tried}
 
     if not only_predicting:
         _print_results(request, names, results, plan)

@@ -1,9 +1,10 @@
 """The ensemble as one scikit-learn classifier: its members, combined out of fold."""
 
 import math
+import time
 import warnings
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -11,9 +12,10 @@ from scipy.sparse import vstack
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import Pipeline
 
 from filterd.config.learning import ModelSettings
-from filterd.model.combine import TEXTLESS
+from filterd.model.combine import SLOW_MEMBERS, TEXTLESS
 from filterd.model.features import BLOCK_COLUMNS
 from filterd.training.calibration import fit_combiner
 from filterd.training.matrix import Matrix, weighting
@@ -24,12 +26,19 @@ FOLDS = 3
 _MOST_VALUES_IN_PARALLEL = 6_000_000
 
 
-def _fit(name: str, rows: Matrix, labels: Vector, held: Vector | None) -> Any:
-    """The member or, if some rows are held out, its opinions of them."""
-    if held is None:
-        return fit_member(name, rows, labels)
-    kept = np.delete(np.arange(len(labels)), held)
-    return opinions(fit_member(name, rows[kept], labels[kept]), rows[held])
+class Fitted(NamedTuple):
+    member: Pipeline
+    held_out: Vector  # its opinion of each row, from a copy that had not seen the row
+    seconds: float  # of CPU
+
+
+def _fit(name: str, rows: Matrix, labels: Vector, folds: list[Vector]) -> Fitted:
+    started, held_out = time.thread_time(), []
+    for held in folds:
+        kept = np.delete(np.arange(len(labels)), held)
+        held_out.append(opinions(fit_member(name, rows[kept], labels[kept]), rows[held]))
+    member = fit_member(name, rows, labels)
+    return Fitted(member, np.concatenate(held_out)[np.concatenate(folds).argsort()], time.thread_time() - started)
 
 
 def _folds(rows: Matrix, labels: Vector) -> list[Vector]:
@@ -48,25 +57,32 @@ class Ensemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, settings: ModelSettings, fp_cost: float = 10.0) -> None:
         self.settings, self.fp_cost = settings, fp_cost
 
-    def fit(self, rows: Matrix, labels: Vector, background: Matrix | None = None) -> Self:
-        """`background` is more ham for the members to learn from. It has no part in weighting or calibration."""
+    def fit(
+        self, rows: Matrix, labels: Vector, background: Matrix | None = None, fitted: dict[str, Fitted] | None = None
+    ) -> Self:
+        """`background` is more ham for the members to learn from. It has no part in weighting or calibration.
+
+        Ensembles with the same rows and weighting can share `fitted`, so that each member is fitted once.
+        """
         self.classes_, labels = np.unique(labels, return_inverse=True)
         self.weighting_ = weighting(self.settings).fit(rows)
         names: list[str] = list(dict.fromkeys(self.settings.members))
         if self.settings.combine == "stack" and len(names) > 1 and not isinstance(rows, np.ndarray):
             names.append(TEXTLESS)
-        folds = _folds(rows, labels)
-        rows = self.weighting_.transform(rows if background is None else vstack((rows, background)))
-        taught = np.pad(labels, (0, rows.shape[0] - len(labels)))
-        jobs = [delayed(_fit)(name, rows, taught, held) for name in names for held in (None, *folds)]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is part of the regularisation
-            results = iter(Parallel(2 if rows.size < _MOST_VALUES_IN_PARALLEL else 1, prefer="threads")(jobs))
-        self.members_, held_out = {}, {}
-        order = np.concatenate(folds).argsort()
-        for name in names:
-            self.members_[name] = next(results)
-            held_out[name] = np.concatenate([next(results) for _ in folds])[order]
+        fitted = {} if fitted is None else fitted
+        # The slow members go first, so that one thread has them while the other has liblinear's.
+        if missing := sorted((name for name in names if name not in fitted), key=lambda name: name not in SLOW_MEMBERS):
+            folds = _folds(rows, labels)
+            rows = self.weighting_.transform(rows if background is None else vstack((rows, background)))
+            taught = np.pad(labels, (0, rows.shape[0] - len(labels)))
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is part of the regularisation
+                parallel = Parallel(2 if rows.size < _MOST_VALUES_IN_PARALLEL else 1, prefer="threads")
+                results = parallel(delayed(_fit)(name, rows, taught, folds) for name in missing)
+            fitted.update(zip(missing, results, strict=True))
+        self.members_ = {name: fitted[name].member for name in names}
+        self.reused_seconds_ = sum(fitted[name].seconds for name in names if name not in missing)
+        held_out = {name: fitted[name].held_out for name in names}
         self.combiner_ = fit_combiner(self.settings.combine, held_out, labels, math.log(self.fp_cost))
         self.held_out_odds_ = self._odds(held_out)
         return self

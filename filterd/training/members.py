@@ -1,5 +1,7 @@
 """The ensemble's members, as scikit-learn estimators."""
 
+import contextlib
+import threading
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +23,7 @@ from filterd.training.matrix import Matrix, scale_columns, with_values
 Vector = NDArray[Any]
 
 _SMOOTHING = 0.3  # in messages; small, since a feature seen just once is still good evidence
+_LIBLINEAR = threading.Lock()  # it has one random generator for the process, so fits that overlap are not repeatable
 
 
 def _presence(rows: Matrix) -> Matrix:
@@ -129,7 +132,8 @@ def _for_table(name: str) -> list[Any]:
 def fit_member(name: str, rows: Matrix, labels: Vector) -> Pipeline:
     """`rows` are the shared features, weighted, or a dense numeric table. Spam is labelled 1."""
     steps = _for_table(name) if isinstance(rows, np.ndarray) else _for_mail(name, len(labels))
-    return make_pipeline(*steps).fit(rows, labels)
+    with _LIBLINEAR if name in ("logistic", "svm", TEXTLESS) else contextlib.nullcontext():
+        return make_pipeline(*steps).fit(rows, labels)
 
 
 def opinions(member: Pipeline, rows: Matrix) -> Vector:

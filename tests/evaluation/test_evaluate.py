@@ -51,6 +51,14 @@ def test_every_model_beats_the_baseline_on_easy_text():
     assert {name: record["error"] for name, record in found.items() if record["error"] > 0.1} == {}
 
 
+def test_a_model_gets_the_same_figures_alone_as_beside_others(folder):
+    generator = random.Random(2)
+    rows = [f"{n % 2}\t{text((n % 2) != (generator.random() < 0.2), generator)}\n" for n in range(200)]
+    (folder / "noisy.tsv").write_text("".join(rows))
+    alone, beside = (results(f"noisy.tsv --folds 2 --model {names}")["svm"] for names in ("svm", "ensemble,svm"))
+    assert 0 < alone["auc_loss"] == beside["auc_loss"]
+
+
 def test_figures_by_fold_and_on_average(folder):
     # Fold 1 has rows 0, 2 and 4, with one false positive; fold 2 has the others, with one miss.
     rows = ["spam\t123456789", "spam\t12 34 56 7 8 9", "ham\t123-456-789", "ham\tb", "ham\tc", "spam\t123456789"]

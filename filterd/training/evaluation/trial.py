@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from filterd.training.ensemble import FOLDS, Ensemble
+from filterd.training.ensemble import FOLDS, Ensemble, Fitted
 from filterd.training.evaluation import EvaluationError
 from filterd.training.evaluation.catalogue import Options, make_estimator, margins
 from filterd.training.evaluation.dataset import Dataset
 from filterd.training.evaluation.folds import Plan
 from filterd.training.evaluation.names import VIEWS
 from filterd.training.members import Vector
+
+FittedByFold = dict[int, dict[str, Fitted]]  # the members that the models of one evaluation share
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ class Result:
         return record | ({"validation": asdict(self.validation)} if self.validation else {})
 
 
-def try_model(name: str, data: Dataset, plan: Plan, options: Options, progress: Callable[[str], None]) -> Result:
+def try_model(
+    name: str, data: Dataset, plan: Plan, options: Options, progress: Callable[[str], None], fitted: FittedByFold
+) -> Result:
     if VIEWS[name] not in data.views:
         raise EvaluationError(f"{name} reads text, and this is a numeric table; choose another model")
     rows, labels = data.views[VIEWS[name]], data.labels
@@ -62,9 +66,12 @@ def try_model(name: str, data: Dataset, plan: Plan, options: Options, progress: 
         progress(f"{name}: fold {number} of {len(plan.folds)}")
         estimator, taught = make_estimator(name, options, data.is_numeric), labels[fold.train]
         _require_both_classes(name, taught, FOLDS if isinstance(estimator, Ensemble) else 1)
-        started = time.perf_counter()
-        estimator.fit(rows[fold.train], taught)
-        training = (int(np.sum(taught == 0)), int(np.sum(taught == 1)), time.perf_counter() - started)
+        started = time.process_time()
+        if isinstance(estimator, Ensemble):
+            started -= estimator.fit(rows[fold.train], taught, fitted=fitted.setdefault(number, {})).reused_seconds_
+        else:
+            estimator.fit(rows[fold.train], taught)
+        training = (int(np.sum(taught == 0)), int(np.sum(taught == 1)), time.process_time() - started)
         scores.append(margins(estimator, rows[fold.test], options.fp_cost))
         folds.append(_figures(labels[fold.test], scores[-1], options.fp_cost, training))
         if plan.validation is not None:
