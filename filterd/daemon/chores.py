@@ -19,6 +19,7 @@ from filterd.store.notes import read_note, write_note
 
 _EXPIRY_SECONDS = 3600
 _REBUILD_SECONDS = 6 * 3600
+_LEASE_SECONDS = 600  # a turn that a shutdown cut short comes round again after this long
 _RETRAIN = ("nice", "-n", "19", sys.executable, "-P", "-m", "filterd", "retrain", "-c", "/dev/stdin")
 
 _log = logging.getLogger(__name__)
@@ -52,10 +53,12 @@ class Chores:
             yield "retraining", config.retrain_every.total_seconds(), self._retrain
 
     async def _take_turn(self, name: str, period: float, chore: Chore) -> None:
-        self._last_run[name] = time.time()
+        started = time.time()
+        self._last_run[name] = started - max(period - _LEASE_SECONDS, 0)
         try:
             if await asyncio.to_thread(self._claim, name, period):
                 await chore()
+                await asyncio.to_thread(self._finish, name, started)
         except (StoreError, SourceError, OSError) as error:
             _log.warning("%s failed: %s", name, error)
         except Exception:
@@ -69,6 +72,11 @@ class Chores:
                 return False
             write_note(log.connection, f"last {name}", self._last_run[name])
         return True
+
+    def _finish(self, name: str, started: float) -> None:
+        self._last_run[name] = started
+        with self._live.database.transaction() as connection:
+            write_note(connection, f"last {name}", started)
 
     async def _read_account(self, account: ImapAccount) -> None:
         from filterd.feedback.imap_sync import sync_account
