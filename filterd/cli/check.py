@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from filterd.cli.common import config_option, configured, json_option, print_json, printable
+from filterd.cli.common import address, config_option, configured, json_option, print_json, printable
 from filterd.cli.reading import read_sources, source_arguments
 
 _FEW = 30
@@ -12,8 +12,10 @@ _FEW = 30
 
 @click.command("check")
 @source_arguments
-@click.option("--from", "sender", metavar="ADDRESS", help="The envelope sender. Default: Return-Path.")
-@click.option("--to", "recipients", metavar="ADDRESS", multiple=True, help="A recipient. Default: Delivered-To.")
+@click.option("--from", "sender", type=address, metavar="ADDRESS", help="The envelope sender. Default: Return-Path.")
+@click.option(
+    "--to", "recipients", type=address, metavar="ADDRESS", multiple=True, help="A recipient. Default: Delivered-To."
+)
 @json_option
 @config_option
 def command(

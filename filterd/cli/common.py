@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from email.utils import parseaddr
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +22,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 def configured(path: Path | None) -> Config:
     return load_config(find_config(path))
+
+
+def address(text: str) -> str:
+    """An option's type. Addresses get pasted from headers and logs, with a name or brackets."""
+    if text.count("@") > 1 and "<" not in text:
+        raise ValueError(f"{text!r} is several addresses; give one")
+    return parseaddr(text)[1]
 
 
 def printable(text: object) -> str:

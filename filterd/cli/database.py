@@ -34,5 +34,6 @@ def _named(location: str) -> Database:
 def _copy(source: Database, target: Database) -> None:
     with with_status("Copying") as progress:
         rows = copy_store(source, target, progress)
+    source.close()
     target.close()
     click.echo(f"Copied {rows} rows from {source.name} to {target.name}.")

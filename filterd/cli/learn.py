@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from filterd.cli.common import config_option, configured
+from filterd.cli.common import address, config_option, configured
 from filterd.cli.reading import read_sources, source_arguments
 from filterd.sources import Item
 
@@ -13,7 +13,9 @@ from filterd.sources import Item
 @click.option("--spam", is_flag=True, help="It is all spam.")
 @click.option("--ham", is_flag=True, help="It is all legitimate.")
 @click.option("--forget", "forgetting", is_flag=True, help="Undo the reports of these messages.")
-@click.option("--user", metavar="ADDRESS", help="Whose report it is. Default: the operator's, for the whole site.")
+@click.option(
+    "--user", type=address, metavar="ADDRESS", help="Whose report it is. Default: the operator's, for the whole site."
+)
 @config_option
 def command(
     sources: tuple[str, ...],
@@ -27,7 +29,7 @@ def command(
     """Record feedback. Without --spam, --ham or --forget, the source's own labels are used."""
     if spam + ham + forgetting > 1:
         raise click.UsageError("give only one of --spam, --ham and --forget")
-    if user is not None and not user.strip():
+    if user is not None and not user:
         raise click.UsageError("--user takes the address at which that user gets mail, such as user@example.org")
     from filterd.feedback.learn import Via, forget, learn
     from filterd.store import Database

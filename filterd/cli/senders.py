@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from filterd.cli.common import config_option, configured, json_option, print_listing
+from filterd.cli.common import address, config_option, configured, json_option, print_listing
 from filterd.cli.reading import read_sources, source_arguments
 from filterd.feedback.sent import import_sent
 from filterd.feedback.times import local_time
@@ -11,7 +11,7 @@ from filterd.rules.lessons import user_key
 from filterd.store import Database, senders
 
 command = click.Group("senders")
-_user_option = click.option("--user", metavar="ADDRESS", help="Only this user's entries.")
+_user_option = click.option("--user", type=address, metavar="ADDRESS", help="Only this user's entries.")
 
 
 @command.command("import")

@@ -59,6 +59,11 @@ def test_a_login_without_a_domain_reports_for_the_address_that_got_the_mail(site
     assert "Forgot 1" in site.run("learn", "--forget", "--user", "bob", "a.eml")
 
 
+def test_an_address_may_be_pasted_with_its_name_or_brackets(site):
+    site.run("learn", "--spam", "--user", f"Bob <{BOB}>", site.file("a.eml", message(prose(1))))
+    assert "KNOWN_SPAM" in site.run("check", "--to", f"<{BOB}>", "--from", "<>", "a.eml")
+
+
 def test_a_flag_labels_only_the_folder_that_was_named(site):
     for folder, number in (("", 1), (".Junk", 2), (".Trash", 3)):
         site.file(f"Maildir/{folder}/cur/{number}:2,S", message(prose(number)))
@@ -115,6 +120,7 @@ def test_a_backup_restores_into_an_empty_site(site, tmp_path):
     other = Site(tmp_path / "other")
     other.run("database", "restore", backup)
     assert other.records("check", report) == site.records("check", report)
+    assert list(tmp_path.glob("backup.*")) == [backup]
     assert "already holds data" in other.attempt("database", "restore", backup).stderr
     assert backup.stat().st_mode & 0o077 == 0
 
@@ -141,6 +147,7 @@ def test_all_that_commands_leave_is_private_to_the_state_folders_owner(site):
         (["learn", "a.eml"], 2, "say --spam or --ham"),
         (["learn", "--spam", "--ham", "a.eml"], 2, "only one of"),
         (["learn", "--spam", "--user", "", "a.eml"], 2, "--user"),
+        (["check", "--to", "a@example.org,b@example.org", "a.eml"], 2, "give one"),
         (["model", "show", "v9"], 1, "no model 'v9'"),
         (["model", "rollback", "v9"], 1, "no model 'v9'"),
         (["quarantine", "release", "abc"], 1, "no message 'abc'"),
