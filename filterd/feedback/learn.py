@@ -114,6 +114,7 @@ def _labelled(
             mistake=flagged == (not spam),
             yields_to=_LEAVES_IT_IN_PLACE if may_be_unmoved else (),
             filed=via in _FILED,
+            unmoved=via in _FILED and flagged == spam,
         )
 
 

@@ -32,6 +32,7 @@ class Labelled(NamedTuple):
     mistake: bool  # filterd had judged it the other way
     yields_to: Collection[str] = ()  # the ways in whose contrary label this one does not replace
     filed: bool = False  # it was read off a folder or a table, which may be read again
+    unmoved: bool = False  # it lies where filterd's own verdict put it
 
 
 def deflate(data: bytes) -> bytes:
@@ -112,7 +113,8 @@ class _Edit:
         label |= {"author": item.author, "labelled_at": now, "sequence": self._log.next_sequence()}
         self._labels[item.id][item.reporter] = label
         self._samples.setdefault(item.id, {"id": item.id, "size": len(item.deflated), "counted": list(item.counted)})
-        self._log.publish(Kind.REPORT, _report_key(label), [item.reporter, item.spam, now], item.signature)
+        when = 0.0 if item.unmoved else now  # among near copies the latest label wins, and this one must not
+        self._log.publish(Kind.REPORT, _report_key(label), [item.reporter, item.spam, when], item.signature)
         self._touch(label)
         return True
 

@@ -4,7 +4,10 @@ import pytest
 
 from filterd.config import parse_config
 from filterd.feedback.learn import Via, learn
+from filterd.feedback.offline import offline_judge
+from filterd.feedback.stored import judge_stored
 from filterd.store import Database, samples
+from tests.support.mailbox import prose
 from tests.support.wire import message
 
 VERDICTS = {"flagged": "X-Spam-Status: Yes\nX-Filterd-Id: 1\n", "passed": "X-Spam-Status: No\nX-Filterd-Id: 1\n"}
@@ -38,3 +41,14 @@ def test_the_latest_deliberate_label_wins(tmp_path, verdict, story, final):
         user = "" if who == "operator" else f"{who}@example.org"
         learn(database, config, [(content, label == "spam")], Via(via), user)
     assert [spam for _, spam, _ in samples.read_samples(database)] == [final == "spam"]
+
+
+@pytest.mark.parametrize(("verdict", "reason"), [("passed", "KNOWN_SPAM"), ("flagged", "KNOWN_HAM")])
+def test_a_variant_in_the_inbox_outranks_a_report_only_if_it_was_rescued(tmp_path, verdict, reason):
+    config, user = parse_config({}, tmp_path), "bob@example.org"
+    database = Database.of(config)
+    learn(database, config, [(message(prose(1) + "One.\n", headers=VERDICTS["passed"]), True)], Via.API, user)
+    learn(database, config, [(message(prose(1) + "Two.\n", headers=VERDICTS[verdict]), False)], Via.IMAP, user)
+    judge = offline_judge(config, few_messages=False)
+    judged = judge_stored(judge, config, message(prose(1) + "Three.\n"), None, [user])
+    assert reason in [each.name for each in judged.reasons]
