@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 PEERS := postfix dovecot-imapd dovecot-lmtpd dovecot-sieve prometheus postgresql chromium chromium-driver \
-	curl openssl systemd
+	curl systemd
 
 .PHONY: run test lint integration peers
 

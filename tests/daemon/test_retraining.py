@@ -1,6 +1,8 @@
+import resource
 import shutil
 import sqlite3
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -104,7 +106,8 @@ def test_a_second_retrain_is_refused_and_a_killed_one_changes_nothing(site):
 
 def test_a_full_disk_fails_the_retrain_and_keeps_the_live_model(site):
     version = live(site)
-    done = subprocess.run(["prlimit", "--fsize=100000", *site.command("retrain", "--force")], capture_output=True)
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100_000, 100_000))
+    done = subprocess.run(site.command("retrain", "--force"), capture_output=True, preexec_fn=limit)
     assert done.returncode == 1 and done.stderr.count(b"\n") == 1
     assert live(site) == version
 

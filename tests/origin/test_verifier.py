@@ -1,11 +1,12 @@
 import base64
 import hashlib
 import random
-import subprocess
 
 import dkim
 import pytest
 import uvloop
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from dkim.canonicalization import Relaxed, Simple
 
 from filterd.config import ConfigError, parse_config
@@ -95,8 +96,9 @@ def test_what_a_trusted_server_verified_counts_for_dmarc(server):
 
 @pytest.mark.parametrize("canonical", [b"simple", b"relaxed"])
 def test_rsa_signatures(server, canonical):
-    private = subprocess.run(["openssl", "genrsa", "1024"], capture_output=True, check=True).stdout
-    public = subprocess.run(["openssl", "rsa", "-pubout", "-outform", "DER"], input=private, capture_output=True).stdout
+    key = rsa.generate_private_key(65537, 1024)
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
+    public = key.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
     server.records[KEY] = [f"v=DKIM1; p={base64.b64encode(public).decode()}"]
     for algorithm, expected in [(b"rsa-sha256", SIGNED), (b"rsa-sha1", FAILED)]:
         options = {"canonicalize": (canonical, canonical), "signature_algorithm": algorithm}

@@ -15,6 +15,8 @@ from pathlib import Path
 
 from imapclient import IMAPClient
 
+from tests.support.wire import certificate
+
 PASSWORD = "correct horse"
 
 _CONFIG = """
@@ -25,8 +27,8 @@ listen = 127.0.0.1
 hostname = dovecot.example.org
 postmaster_address = postmaster@example.org
 protocols = imap lmtp
-ssl_cert = <{home}/cert.pem
-ssl_key = <{home}/key.pem
+ssl_cert = <{home}/dovecot.example.org.pem
+ssl_key = <{home}/dovecot.example.org.key
 auth_failure_delay = 0
 mail_location = maildir:~/Maildir
 mail_fsync = never
@@ -79,8 +81,8 @@ class Dovecot:
 
     @property
     def ca_file(self):
-        """The self-signed certificate, which is for 127.0.0.1 alone."""
-        return self.home / "cert.pem"
+        """The certificate is for 127.0.0.1, and not for localhost."""
+        return self.home / "dovecot.example.org.pem"
 
     @property
     def password_file(self):
@@ -130,9 +132,7 @@ def dovecot(users=("user@example.org",), config="", files=None, user_fields=None
 def _prepare(server, users, config, files, user_fields):
     home, is_root = server.home, os.geteuid() == 0
     owner = pwd.getpwnam("nobody") if is_root else pwd.getpwuid(os.geteuid())
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -days 2"
-    names = ["-subj", "/CN=dovecot.example.org", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(["openssl", *request.split(), *names], cwd=home, check=True, capture_output=True)
+    certificate(home, "dovecot.example.org")
     settings = _CONFIG.format(
         home=home,
         imap=server.imap_port,

@@ -6,11 +6,12 @@ import re
 import socket
 import socketserver
 import ssl
-import subprocess
 import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import trustme
 
 EXTENSIONS = ("PIPELINING", "SIZE 104857600", "8BITMIME", "SMTPUTF8", "DSN", "ENHANCEDSTATUSCODES")
 HANG_UP = b""
@@ -49,11 +50,12 @@ def stuffed(content):
 
 
 def certificate(folder, name="localhost"):
-    """A self-signed certificate for `name` and 127.0.0.1, which is its own CA file, and its key."""
+    """A chain for `name` and 127.0.0.1, which serves as its own CA file, and its key."""
     pem, key = Path(folder) / f"{name}.pem", Path(folder) / f"{name}.key"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
-    names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name},IP:127.0.0.1"]
-    subprocess.run([*request.split(), *names, "-out", pem, "-keyout", key], check=True, capture_output=True)
+    authority = trustme.CA()
+    issued = authority.issue_cert(name, "127.0.0.1")
+    pem.write_bytes(issued.cert_chain_pems[0].bytes() + authority.cert_pem.bytes())
+    key.write_bytes(issued.private_key_pem.bytes())
     return pem, key
 
 
