@@ -8,9 +8,9 @@ In each of five folds, the other four are the operator's feedback: they train th
 import sys
 from collections import Counter
 
-from rule_hits import CONFIG, Labelled, print_rates, read_labelled, taught_by
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.rule_hits import CONFIG, Labelled, print_rates, read_labelled, taught_by
 from filterd.config.shipped import STARTER_MODEL
 from filterd.judge import Judge, Verdict
 from filterd.model import Model, load_model
