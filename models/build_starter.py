@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import starmap
+from itertools import chain, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +13,14 @@ import click
 import numpy as np
 
 from filterd.mail import Message, parse
-from filterd.sources import SourceError, read_source
+from filterd.model import Model
+from filterd.model.file import Arrays
+from filterd.sources import Item, SourceError, read_source
 from filterd.training.background import background_arrays
 from filterd.training.calibration import fit_rule
 from filterd.training.export import export
 from filterd.training.lessons import has_phone
-from filterd.training.starter import Collection, even_weights, fit_starter, is_english, tabulate
+from filterd.training.starter import Collection, Rows, even_weights, fit_starter, is_english, tabulate
 from filterd.training.validation import figures
 
 HERE = Path(__file__).parent
@@ -29,12 +31,13 @@ class Part(NamedTuple):
     spam: bool
     weight: float  # by how much it resembles present-day mail
     names: str = ""  # only files whose name matches
+    background: int = 0  # one message in this many is also taught to every site's model
 
 
 PARTS = {
-    "everyday": Part("everyday/index", False, 1.0),
-    "newsletters": Part("newsletters/index", False, 0.7),
-    "bounces": Part("bounces/index", False, 0.3),
+    "everyday": Part("everyday/index", False, 1.0, background=1),
+    "newsletters": Part("newsletters/index", False, 0.7, background=6),
+    "bounces": Part("bounces/index", False, 0.3, background=12),
     "lists ham": Part("lists/train", False, 0.3),
     "spamassassin easy ham": Part("spamassassin/train", False, 0.3, "easy"),
     "spamassassin hard ham": Part("spamassassin/train", False, 0.3, "hard"),
@@ -65,10 +68,9 @@ def as_sent(message: Message) -> Message:
     )
 
 
-def read_part(corpora: Path, part: Part) -> Collection:
+def read_part(corpora: Path, part: Part) -> list[Item]:
     items = read_source(str(corpora / part.listing))
-    chosen = (item for item in items if item.spam == part.spam and part.names in Path(item.name).name)
-    return Collection(part.spam, part.weight, [as_sent(parse(item.data)) for item in chosen])
+    return [item for item in items if item.spam == part.spam and part.names in Path(item.name).name]
 
 
 def written_ham() -> Iterator[Message]:
@@ -98,29 +100,44 @@ def as_from_a_firm(n: int, written: Message) -> Message:
     return parse("\n".join([*headers, "", _PAGE.format(html.escape(written.text) + links)]).encode())
 
 
+def read_collections(corpora: Path) -> dict[str, Collection]:
+    public = {
+        name: Collection(part.spam, part.weight, [as_sent(parse(item.data)) for item in read_part(corpora, part)])
+        for name, part in PARTS.items()
+    }
+    return public | {"written": Collection(False, WRITTEN_WEIGHT, list(written_ham()))}
+
+
+def background(collections: dict[str, Collection], rows: Rows) -> Arrays:
+    written = starmap(as_from_a_firm, enumerate(filter(is_english, collections["written"].messages)))
+    real = [collections[name].messages[:: part.background] for name, part in PARTS.items() if part.background]
+    return background_arrays(written, chain(*real), rows.found)
+
+
 @click.command(help=__doc__)
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=HERE / "starter.model")
 def main(corpora: Path, output: Path) -> None:
     try:
-        collections = [read_part(corpora, part) for part in PARTS.values()]
+        collections = read_collections(corpora)
     except SourceError as error:
         raise click.ClickException(str(error)) from None
-    collections.append(Collection(False, WRITTEN_WEIGHT, list(written_ham())))
-    rows = tabulate(collections)
+    rows = tabulate(list(collections.values()))
 
     sources = np.array([*(Path(part.listing).parent.name for part in PARTS.values()), ""])[rows.collections]
-    odds, public = np.zeros(len(sources)), sources != ""
+    messages = [message for collection in collections.values() for message in collection.messages]
+    (odds, points), public = np.zeros((2, len(sources))), sources != ""
     for source in set(sources[public]):
-        without = fit_starter(rows, sources != source)
-        odds[sources == source] = [without.odds(rows.found[n]) for n in np.flatnonzero(sources == source).tolist()]
-    click.echo("| Left out | Messages | Flagged |\n|---|---:|---:|")
+        without = Model(export("starter", {}, 0, fit_starter(rows, sources != source), {}))
+        for n in np.flatnonzero(sources == source).tolist():
+            odds[n], points[n] = without.odds(rows.found[n]), without.assess(messages[n]).points
+    click.echo("| Left out | Messages | Flagged | 4 to 5 points |\n|---|---:|---:|---:|")
     for number, name in enumerate(PARTS):
-        result = figures(rows.spam[rows.collections == number], odds[rows.collections == number])
-        count, flagged = result["ham"] + result["spam"], result["fp"] + result["spam"] - result["fn"]
-        click.echo(f"| {name} | {count:,} | {flagged:,} ({flagged / count:.1%}) |")
+        own = points[rows.collections == number]
+        flagged, near = (own >= 5).sum(), ((own >= 4) & (own < 5)).sum()
+        click.echo(f"| {name} | {len(own):,} | {flagged:,} ({flagged / len(own):.1%}) | {near:,} |")
 
-    phones = np.array([has_phone(message) for collection in collections for message in collection.messages])
+    phones = np.array([has_phone(message) for message in messages])
     info = {
         "created": time.time(),
         "trained_through": 0,
@@ -130,10 +147,10 @@ def main(corpora: Path, output: Path) -> None:
         "validation": figures(rows.spam[public], odds[public]),
     }
     phone_odds = fit_rule(phones, odds, rows.spam, even_weights(rows, public))
-    background = background_arrays(starmap(as_from_a_firm, enumerate(filter(is_english, written_ham()))))
+    starter = fit_starter(rows, np.ones_like(public))
     # A running filterd has the old file mapped, so it is replaced and not overwritten.
     fresh = output.with_suffix(".new")
-    fresh.write_bytes(export("starter", info, phone_odds, fit_starter(rows, np.ones_like(public)), background))
+    fresh.write_bytes(export("starter", info, phone_odds, starter, background(collections, rows)))
     fresh.replace(output)
 
 

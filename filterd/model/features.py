@@ -17,7 +17,7 @@ from filterd.model.traits import traits
 from filterd.model.words import MARGIN, Hashes, fold, hash_grams, hash_numbers, hash_pairs, hash_words
 
 # Raise this with any change to what a message turns into: models with another number are rebuilt, never scored.
-FEATURE_VERSION = 2
+FEATURE_VERSION = 3
 
 
 class Block(NamedTuple):
@@ -78,9 +78,13 @@ class Features(NamedTuple):
         return slice(self.edges[_ORDER[first]], self.edges[_ORDER[last] + 1])
 
 
+def read_text(message: Message) -> str:
+    return message.text or message.alternative_text
+
+
 def wording(message: Message) -> list[bytes]:
     """What is read as words, folded, for each of WORDED_BLOCKS."""
-    text, html, headers = message.text or message.alternative_text, message.html, message.headers
+    text, html, headers = read_text(message), message.html, message.headers
     pointers = [link.url[:60] for link in message.links[:10]]
     pointers += [f"{name[-60:]} {kind[:60]}" for name, kind in message.attachments[:5]]
     return [

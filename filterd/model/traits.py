@@ -14,10 +14,12 @@ _SIGNER = re.compile(r"(?<![^;\s])d=([\w.-]+)")
 _HOST = re.compile(r"(?:@|//)([\w.-]+)")
 _REPLY = re.compile(r"(?:\[[^]]*\] *)?(?:re|aw|sv|fwd?|wg) ?:", re.I)
 _DATE = re.compile(r"(?:\w{3}, +)?\d\d? \w{3} \d{4} \d\d:\d\d(?::\d\d)? (?:[+-](?:0\d|1[0-4])[034][05]|[A-Z]{2,3}\b)")
-# Without h and z, which make long runs of consonants in German and Polish names.
-_UNPRONOUNCEABLE = re.compile(r"[bcdfgj-np-tvwx]{5}|q[^aeiou.@-]{2}|\d[a-z]+\d+[a-z]")
+# Without h and z, which make long runs of consonants in German and Polish names. A domain is allowed one consonant
+# more, since firms join words and initials to make theirs.
+_UNPRONOUNCEABLE = re.compile(r"[bcdfgj-np-tvwx]{5}(?:[bcdfgj-np-tvwx]|.*@)|q[^aeiou.@-]{2}|\d[a-z]+\d+[a-z]")
 _DISGUISED = re.compile(r"[a-z][\u0370-\u052f\u200b-\u200d\u2060\ufeff]+[a-z]|[\uff21-\uff5a\U0001d400-\U0001d7ff]")
 _CAPITAL_WORDS = re.compile(r"[A-Z]{5}")  # more than an abbreviation or a reference
+_REFERENCE = re.compile(r"\d{3}")  # ticket and booking systems write in capitals too, but give a number
 _ROBOTS = ("mailer-daemon", "postmaster", "post_master")
 _USUAL_TYPES = frozenset(
     ["text/plain", "text/html"]
@@ -79,6 +81,13 @@ def _signature(message: Message, own: str) -> str:
     return kind
 
 
+def _answered_to(message: Message, own: str) -> str:
+    """Another mailbox at the author's free provider is a stranger's, although the domain is the same."""
+    if message.reply_to.address == message.author.address:
+        return "author"
+    return _relation(message.reply_to.domain, "" if is_freemail(own) else own)
+
+
 def _recipients(message: Message) -> str:
     to = message.header("to")[:300].lower()
     if not to and "message-id" not in message.headers:
@@ -95,7 +104,7 @@ def _subject(subject: str) -> str:
         return "none"
     if not subject.isascii():
         return "disguised" if _DISGUISED.search(subject) or "\ufffd" in subject else "non-ascii"
-    if subject.isupper() and _CAPITAL_WORDS.search(subject):
+    if subject.isupper() and _CAPITAL_WORDS.search(subject) and not _REFERENCE.search(subject):
         return "capitals"
     return "address" if "@" in subject else "gap" if "    " in subject else "loud" if "!" in subject else "plain"
 
@@ -124,14 +133,13 @@ def traits(message: Message) -> list[str]:
     """Always the same questions, in the same order. A count is given as its length in binary digits."""
     headers, header, subject = message.headers, message.header, message.subject[:200]
     own, of_author = _author(message.author)
-    answered_to = message.reply_to
     threaded = "in-reply-to" in headers or "references" in headers
     attached = message.attachments[0].name.rpartition(".")[2][:5].lower() if message.attachments else "none"
     kind = header("content-type")[:40].partition(";")[0].strip().lower() or "text/plain"
     found = [
         *of_author,
         *_links(message, own),
-        f"reply-to:{'author' if answered_to.address == message.author.address else _relation(answered_to.domain, own)}",
+        f"reply-to:{_answered_to(message, own)}",
         f"message-id:{_relation(_host_in(header('message-id')), own)}",
         f"signed-by:{_signature(message, own)}",
         f"unsubscribe:{_relation(_host_in(header('list-unsubscribe')), own)}",

@@ -4,29 +4,56 @@ Feedback is often narrow: a Junk folder and a folder of list posts, say. From th
 whatever looks like a receipt is spam.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, vstack
 
 from filterd.mail import Message
 from filterd.model import Model
-from filterd.model.features import BLOCK_COLUMNS, COLUMNS
+from filterd.model.features import BLOCK_COLUMNS, COLUMNS, Features
 from filterd.model.file import Arrays
-from filterd.training.matrix import Matrix, feature_matrix
+from filterd.training.matrix import Matrix, feature_matrix, scale_columns, stack_rows
+from filterd.training.members import Vector
 
-_PARTS = ("data", "indices", "indptr")
 _MADE_UP = ("links", "headers", "author", "sender")  # these blocks would only teach that example domains are good
+_PRIVATE = ("spelling", "pairs", "author")  # these would say who wrote a real message, and in what order its words came
+_COMMON = 20  # messages
+_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+")
 
 
-def background_arrays(messages: Iterable[Message]) -> Arrays:
-    rows = feature_matrix(messages)
-    for block in _MADE_UP:
-        rows.data[np.isin(rows.indices, BLOCK_COLUMNS[block])] = 0
+def _without(blocks: Iterable[str]) -> Vector:
+    kept = np.ones(COLUMNS, np.float32)
+    for block in blocks:
+        kept[BLOCK_COLUMNS[block]] = 0
+    return kept
+
+
+def _readdressed(message: Message) -> Message:
+    """A collection has one recipient throughout, who would otherwise become a sign of good mail."""
+    recipients = [_ADDRESS.sub("unnamed@nowhere.invalid", to) for to in message.headers.get("to", ())]
+    return replace(message, headers={**message.headers, "to": recipients}) if recipients else message
+
+
+def background_arrays(written: Iterable[Message], real: Iterable[Message], corpus: Sequence[Features]) -> Arrays:
+    """Of the real messages, only features that are common in `corpus` are kept: their kind, not their particulars."""
+    common = stack_rows(corpus).getnnz(axis=0) >= _COMMON
+    rows = vstack(
+        (
+            scale_columns(feature_matrix(written), _without(_MADE_UP)),
+            scale_columns(feature_matrix(map(_readdressed, real)), _without(_PRIVATE) * common),
+        )
+    )
     rows.eliminate_zeros()
-    return {f"background.{part}": getattr(rows, part) for part in _PARTS}
+    return {
+        "background.data": rows.data.astype(np.float16),
+        "background.indices": rows.indices,
+        "background.indptr": rows.indptr,
+    }
 
 
 def stored_background(starter: Model) -> Matrix:
-    data, indices, ends = (starter.arrays[f"background.{part}"] for part in _PARTS)
-    return csr_matrix((data, indices, ends), shape=(len(ends) - 1, COLUMNS))
+    data, indices, ends = (starter.arrays[f"background.{part}"] for part in ("data", "indices", "indptr"))
+    return csr_matrix((data.astype(np.float32), indices, ends), shape=(len(ends) - 1, COLUMNS))

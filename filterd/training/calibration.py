@@ -10,6 +10,7 @@ from filterd.model.combine import SLOW_MEMBERS, Blend, Combiner
 from filterd.training.members import Vector
 
 _MOST_FOR_A_RULE = 2.0  # log-odds
+_AMPLE_HAM, _CAUTION = 300, 0.6
 
 
 def _log_loss(odds: Vector, targets: Vector) -> Vector:
@@ -34,12 +35,16 @@ def fit_blend(opinions: Mapping[str, Vector], labels: Vector) -> Blend:
         uneven, errors = weights - weights.mean(), expit(odds) - targets
         return _log_loss(odds, targets).sum() + uneven @ uneven / 2, np.r_[errors.sum(), errors @ table + uneven]
 
-    bounds = [(None, None)] + [(0, None)] * len(opinions)
+    # A member that said the same of everything has shown nothing, and gets no say.
+    bounds = [(None, None), *[(0, None if varied else 0) for varied in spread > 1e-6]]
     fitted = minimize(loss, np.r_[0.0, np.ones(len(opinions))], jac=True, bounds=bounds).x
     weights = fitted[1:] / spread
     # People report spam more readily than ham, so a surplus of it says nothing about the next message.
     surplus = max(0, np.log(spam / ham))
-    return Blend(dict(zip(opinions, weights.tolist(), strict=True)), float(fitted[0] - weights @ centre - surplus))
+    # A little ham seldom includes the awkward kinds, such as offers that were asked for.
+    caution = _CAUTION * max(0, np.log(_AMPLE_HAM / ham))
+    bias = fitted[0] - weights @ centre - surplus - caution
+    return Blend(dict(zip(opinions, weights.tolist(), strict=True)), float(bias))
 
 
 def _believable(opinions: Mapping[str, Vector], labels: Vector) -> Vector:

@@ -31,8 +31,8 @@ _IN_FAVOUR = """from:mail-system from-name:in-address from-name:in-domain link-c
 _TRAITS = _ODD + _AGAINST + _IN_FAVOUR
 
 _MILD = 0.6  # the most that a trait of ordinary mail may count against it; there is little personal mail to learn from
-_WORD_ODDS = 2.5  # log-odds for each unit of the word model's margin
-_PRIOR_ODDS = -0.7  # both parts are fitted on even classes; this assumes that a third of mail is spam
+_WORD_ODDS = 2.0  # log-odds for each unit of the word model's margin
+_PRIOR_ODDS = -1.0  # both parts are fitted on even classes; this assumes that about a quarter of mail is spam
 _TOTAL_WEIGHT = 2000  # of each class, in messages: collections are far less varied than their sizes suggest
 
 

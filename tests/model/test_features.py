@@ -56,7 +56,7 @@ def test_long_words_differ_by_either_end():
 def test_a_change_of_features_comes_with_a_new_version():
     """If this fails, raise FEATURE_VERSION, rebuild the starter, and put the new figures here."""
     columns, values = vector(RECEIPT)
-    assert (FEATURE_VERSION, len(columns), sum(columns), round(sum(values), 2)) == (2, 316, 229047694, 26.98)
+    assert (FEATURE_VERSION, len(columns), sum(columns), round(sum(values), 2)) == (3, 316, 229047694, 26.98)
 
 
 @pytest.mark.parametrize(
@@ -135,3 +135,20 @@ def test_a_firm_writing_in_its_own_name_has_traits_that_agree():
 )
 def test_traits(data, trait):
     assert trait in traits(parse(data))
+
+
+@pytest.mark.parametrize(
+    ("headers", "trait"),
+    [
+        ("From: <news@endstream.example>", "from-spelling:plain"),
+        ("From: <news@xkvbtrw.example>", "from-spelling:random"),
+        ("From: <xkvbt@example.com>", "from-spelling:random"),
+        ("Subject: OUTAGE NOTICE CHG004217", "subject:plain"),
+        ("Subject: CLAIM YOUR PRIZE", "subject:capitals"),
+        ("From: <one.example@gmail.com>\nReply-To: <two.example@gmail.com>", "reply-to:freemail"),
+        ("From: <one.example@gmail.com>\nReply-To: <one.example@gmail.com>", "reply-to:author"),
+        ("From: <one@example.com>\nReply-To: <two@example.com>", "reply-to:own"),
+    ],
+)
+def test_oddities_spare_the_habits_of_firms(headers, trait):
+    assert trait in features(parse(f"{headers}\n\nHello".encode())).traits

@@ -3,12 +3,16 @@ import sys
 
 import pytest
 
+from filterd.config.learning import ModelSettings
 from filterd.config.shipped import STARTER_MODEL
 from filterd.mail import parse
+from filterd.model import Model
 from filterd.model.combine import Blend, Combiner
 from filterd.model.features import features
+from filterd.model.passage import spammiest_passage
 from filterd.model.scoring import FLAG_ODDS
-from tests.support.corpus import CASINO, GARDEN, STARTER, about, mail, prose, site_model
+from filterd.training.retrain import Sample, propose
+from tests.support.corpus import CASINO, GARDEN, PILLS, STARTER, about, mail, prose, samples, site_model
 
 SCAM = mail(
     "Dear friend, I am a barrister and my late client left ten million dollars in a bank. I need your urgent "
@@ -17,6 +21,7 @@ SCAM = mail(
     sender='"Mr_Barrister"<xkqvbtr77@example.net>',
     extra="To: undisclosed-recipients:;\nX-Mailer: Microsoft Outlook Express 6\nDate: yesterday\n",
 )
+CHATTER = "I think the patch works, but it seems that the older version had the same problem when I ran it. " * 80
 
 
 def points(model, data):
@@ -32,6 +37,13 @@ def points(model, data):
         mail(""),
         mail("Could you ring me on 020 7946 0123 about the money for the trip?", "Question"),
         mail("Your invoice for March is attached. Payment is due in 30 days. Thank you!", "Invoice 1041"),
+        mail(
+            "CAUTION: This email came from an external source. Do not click links or open attachments. Dear Sir or "
+            "Madam, we will work on your line tonight. Kindly contact our service desk with any questions.",
+            "PLANNED MAINTENANCE: CHG004217",
+            "<noc@northstream.example>",
+            "To: undisclosed-recipients:;\n",
+        ),
         mail("Kommst du heute Abend mit ins Kino? Ich hole dich ab.", "Heute Abend"),
         mail("明天下午三点在图书馆见面，可以吗？", "明天见"),
         mail("550 5.1.1 <x@example.com>: no such user", "Undelivered Mail", "MAILER-DAEMON@example.net"),
@@ -67,6 +79,44 @@ def test_five_points_is_ten_to_one():
 def test_padding_does_not_hide_spam(layout):
     text = layout.format(spam=prose(CASINO, 500), padding=prose(GARDEN, 500, 2000))
     assert points(site_model(), about(CASINO, 500, text)) >= 5
+
+
+@pytest.mark.parametrize("layout", ["{spam} {padding}", "{padding} {spam}", "{padding} {spam} {padding}"])
+def test_padding_does_not_hide_a_scam_from_the_starter(layout):
+    def scam(text):
+        return parse(mail(text, "Proposal", '"Ben Cole" <office@example.net>', "To: undisclosed-recipients:;\n"))
+
+    letter = f"{parse(SCAM).text} " * 5
+    assert STARTER.assess(scam(letter)).points >= 5
+    assert STARTER.assess(scam(layout.format(spam=letter, padding=CHATTER))).points >= 5
+
+
+def test_a_passage_is_judged_only_in_doubtful_mail_and_the_explanation_says_so():
+    text = f"{CHATTER} {f'{parse(SCAM).text} ' * 5} {CHATTER}"
+    stranger = mail(text, sender='"Ben Cole" <office@example.net>', extra="To: undisclosed-recipients:;\n")
+    detail = STARTER.assess(parse(stranger), explain=True).detail
+    assert detail.endswith("read: the spammiest passage") and "fund" in detail
+    assert points(STARTER, mail(text, "Re: Is this real?", extra="In-Reply-To: <1@example.org>\n")) < 4
+
+
+@pytest.mark.parametrize("text", ["." * 5000, "x" * 5000, "字" * 5000, "a" + " " * 5000 + "b", "x" * 1001])
+def test_a_passage_is_part_of_the_text_whatever_it_holds(text):
+    passage = spammiest_passage(text, STARTER.starter.word_weights)
+    assert len(passage) > 900 and passage in text
+
+
+def test_a_site_still_catches_a_kind_of_spam_that_it_was_never_taught():
+    assert points(site_model(), SCAM) >= 5
+
+
+def test_feedback_can_overrule_the_starter():
+    def circular(n):
+        return mail(prose(PILLS, n), "CLINIC NEWS", "Sam <sam77@clinic.xyz>", "To: undisclosed-recipients:;\n")
+
+    assert points(STARTER, circular(9)) > 6.5
+    wanted = [Sample(circular(n), False, 1000 + n) for n in range(3)]
+    model = Model(propose(samples(120) + wanted, STARTER, STARTER, ModelSettings()).model)
+    assert points(model, circular(9)) < 5
 
 
 def test_the_explanation_names_members_words_and_traits():

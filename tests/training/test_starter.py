@@ -5,7 +5,9 @@ from click.testing import CliRunner
 
 from filterd.mail import parse
 from filterd.model import load_model
-from tests.support.corpus import CASINO, GARDEN, about
+from filterd.model.features import BLOCK_COLUMNS, block_columns, features, word_hashes
+from filterd.training.background import background_arrays
+from tests.support.corpus import CASINO, GARDEN, about, mail
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "models" / "build_starter.py"))
 
@@ -31,3 +33,16 @@ def test_one_command_builds_a_working_starter_and_prints_its_figures(tmp_path):
 def test_a_missing_corpus_is_named(tmp_path):
     result = build(tmp_path)
     assert result.exit_code == 1 and "everyday" in result.output
+
+
+def test_the_background_keeps_only_what_real_mail_has_in_common():
+    real = [parse(mail(f"Your parcel is here, {'Zebedee' if n else 'Quentin'}")) for n in range(30)]
+    corpus = [features(message) for message in real]
+    kept = set(background_arrays([], real, corpus)["background.indices"].tolist())
+
+    def has(word, block):
+        return block_columns(word_hashes(word), block)[0] in kept
+
+    assert has(b"parcel", "text") and has(b"sender", "headers")
+    assert not has(b"quentin", "text") and not has(b"user", "headers")
+    assert kept.isdisjoint([*BLOCK_COLUMNS["author"], *BLOCK_COLUMNS["pairs"], *BLOCK_COLUMNS["spelling"]])
