@@ -6,7 +6,7 @@ import yaml
 
 from filterd.cli.common import config_option, configured, json_option, print_json
 from filterd.config import find_config
-from filterd.config.shipped import CONFIG_TEMPLATE
+from filterd.config.shipped import CONFIG_TEMPLATE, RULE_TEMPLATES
 
 command = click.Group("config")
 
@@ -15,12 +15,10 @@ command = click.Group("config")
 @config_option
 def init(config_file: Path | None) -> None:
     """Write a commented configuration, by default ./config.yaml, with empty rule files beside it."""
-    from filterd.rules import RULE_FILE_TEMPLATES
-
     path = config_file or Path(os.environ.get("FILTERD_CONFIG") or "config.yaml")
     if path.exists():
         raise click.ClickException(f"{path} already exists; move it away, or name another file with -c")
-    files = {path.parent / "rules" / name: text for name, text in RULE_FILE_TEMPLATES.items()}
+    files = {path.parent / "rules" / name: template.read_text() for name, template in RULE_TEMPLATES.items()}
     files[path] = CONFIG_TEMPLATE.read_text().replace("rules_dir: null", "rules_dir: rules")
     for file, text in files.items():
         if not file.exists():

@@ -9,3 +9,7 @@ _ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.pa
 SHIPPED_RULES = _ROOT / "rules"
 STARTER_MODEL = _ROOT / "models" / "starter.model"
 CONFIG_TEMPLATE = _ROOT / "config.yaml"
+RULE_TEMPLATES = {
+    name.removesuffix(".example"): SHIPPED_RULES / name
+    for name in ("spam-domains.txt", "allowed-senders.txt", "local.yaml.example")
+}

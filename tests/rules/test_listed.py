@@ -1,8 +1,9 @@
 import pytest
 
 from filterd.config import ConfigError, parse_config
+from filterd.config.shipped import RULE_TEMPLATES
 from filterd.mail import Proof
-from filterd.rules import RULE_FILE_TEMPLATES, load_rules
+from filterd.rules import load_rules
 from tests.support.judging import Bench, mail, names, signed_by
 
 
@@ -118,6 +119,6 @@ def test_a_missing_folder_is_an_error(tmp_path):
 
 
 def test_the_templates_add_no_rules(tmp_path):
-    rules = Bench(tmp_path, RULE_FILE_TEMPLATES).rules
+    rules = Bench(tmp_path, {name: path.read_text() for name, path in RULE_TEMPLATES.items()}).rules
     assert rules.names == load_rules(parse_config({}, tmp_path)).names
     assert not rules.spam_list and not rules.allow_list
