@@ -29,6 +29,7 @@ class _Judged(NamedTuple):
     message: Message
     verdict: Verdict
     trace: list[tuple[str, str]]  # the headers that a release would carry too
+    seconds: float
 
 
 class Inbound:
@@ -62,7 +63,7 @@ class Inbound:
                 result = await mail.divert(actions.divert_to, head, offset)
             else:
                 result = await self._hold(mail, judged)
-        return Outcome(result, action, judged.message, verdict)
+        return Outcome(result, action, judged.message, verdict, judged.seconds)
 
     async def _judge(self, mail: Incoming) -> _Judged:
         started = time.perf_counter()
@@ -75,8 +76,7 @@ class Inbound:
             proof, results = await self._verifier.verify(mail.content, message, envelope, proof)
             trace.insert(0, ("Authentication-Results", results))
         verdict = self._live.judge.judge(message, envelope, proof, now=time.time())
-        self._metrics.judged(verdict, time.perf_counter() - started)
-        return _Judged(message, verdict, trace)
+        return _Judged(message, verdict, trace, time.perf_counter() - started)
 
     def _stamp(self, mail: Incoming, headers: Sequence[tuple[str, str]], tag: str | None) -> tuple[bytes, int]:
         headers = [*headers, ("X-Filterd-Id", mail.id)]

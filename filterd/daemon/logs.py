@@ -4,6 +4,8 @@ import contextlib
 import json
 import logging
 import os
+import select
+from collections.abc import Iterable
 
 from filterd.store.history import Entry
 
@@ -38,15 +40,24 @@ def start_logging() -> None:
     logging.raiseExceptions = False
 
 
-def log_message(entry: Entry) -> None:
-    """Written directly, which costs a tenth of what `logging` does. A full disk must not fail the delivery."""
+def log_messages(entries: Iterable[Entry]) -> None:
+    """Written directly, at a tenth of what `logging` costs, and in pieces that other workers cannot split."""
+    pieces = [""]
+    for line in map(_line, entries):
+        if len(pieces[-1]) + len(line) > select.PIPE_BUF:
+            pieces.append("")
+        pieces[-1] += line
+    with contextlib.suppress(OSError):  # a full disk
+        for piece in filter(None, pieces):
+            os.write(2, piece.encode())
+
+
+def _line(entry: Entry) -> str:
     score = "" if entry.score is None else f" score={entry.score:.2f}"
     reasons = ",".join([f"{name}:{points:.1f}" for name, points, _ in entry.reasons])
     recipients = ",".join(entry.recipients[:_LISTED_RECIPIENTS])
-    line = (
+    return (
         f"level=info id={entry.id} verdict={entry.verdict}{score} action={entry.action} reasons={reasons or '-'}"
         f" client={entry.client or '-'} from={_quote(entry.sender)} to={_quote(recipients)}"
         f" reply={_quote(entry.reply)}\n"
     )
-    with contextlib.suppress(OSError):
-        os.write(2, line.encode())

@@ -1,17 +1,18 @@
 """What a mail worker counts. Each worker writes its own mapped files, which the HTTP process sums."""
 
+import collections
 import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from prometheus_client import Counter, Gauge, Histogram, values
 
 from filterd.config import Config
 from filterd.config.ownership import make_folder
-from filterd.judge import Verdict
+from filterd.daemon.outcome import Outcome
 from filterd.smtp import Cause
 
 _OUTCOMES = [("ham", "deliver"), *(("spam", action) for action in ("tag", "divert", "reject"))]
@@ -51,6 +52,7 @@ class Metrics:
         self._hits_by_rule: dict[str, Counter] = {}
         self._scan = Histogram("filterd_scan_seconds", "Time to read and judge a message", buckets=_SCAN_BUCKETS)
         self._hop = Histogram("filterd_next_hop_seconds", "Time for the next hop to take one", buckets=_HOP_BUCKETS)
+        self._hop_seconds: list[float] = []
         self._score = Histogram("filterd_score", "Scores of judged messages", buckets=_SCORE_BUCKETS)
         self._opened = Counter("filterd_connections", "Connections accepted")
         self._open = Gauge("filterd_open_connections", "Connections open now", multiprocess_mode="sum")
@@ -61,14 +63,21 @@ class Metrics:
     def declare_rules(self, names: Iterable[str]) -> None:
         self._hits_by_rule.update({name: self._hits.labels(name) for name in names})
 
-    def judged(self, verdict: Verdict, seconds: float) -> None:
-        self._scan.observe(seconds)
-        self._score.observe(verdict.score)
-        for reason in verdict.reasons:
-            (self._hits_by_rule.get(reason.name) or self._hits.labels(reason.name)).inc()
-
-    def settled(self, verdict: str, action: str) -> None:
-        self._messages[verdict, action].inc()
+    def count(self, outcomes: Sequence[Outcome]) -> None:
+        verdicts = [(outcome.verdict, outcome.scan_seconds) for outcome in outcomes if outcome.verdict]
+        for verdict, seconds in verdicts:
+            self._scan.observe(seconds)
+            self._score.observe(verdict.score)
+        while self._hop_seconds:
+            self._hop.observe(self._hop_seconds.pop())
+        for name, hits in collections.Counter(
+            [each.name for verdict, _ in verdicts for each in verdict.reasons]
+        ).items():
+            (self._hits_by_rule.get(name) or self._hits.labels(name)).inc(hits)
+        for kind, count in collections.Counter(
+            [(each.label, each.action) for each in outcomes if each.is_final]
+        ).items():
+            self._messages[kind].inc(count)
 
     def connection_opened(self) -> None:
         self._opened.inc()
@@ -78,7 +87,7 @@ class Metrics:
         self._open.dec()
 
     def next_hop_took(self, seconds: float) -> None:
-        self._hop.observe(seconds)
+        self._hop_seconds.append(seconds)  # counted with the message
 
     def turned_away(self, cause: Cause, temporary: bool) -> None:
         self._turned_away[cause, temporary].inc()

@@ -1,6 +1,5 @@
 """What became of a message, and the record that is kept of it."""
 
-import time
 from typing import NamedTuple
 
 from filterd.judge import Verdict
@@ -17,6 +16,16 @@ class Outcome(NamedTuple):
     action: str
     message: Message | None = None
     verdict: Verdict | None = None
+    scan_seconds: float = 0
+
+    @property
+    def label(self) -> str:
+        return self.verdict.label if self.verdict else "unjudged"
+
+    @property
+    def is_final(self) -> bool:
+        """A deferred message comes again."""
+        return self.result.reply.ok or self.result.delivered or self.action == "reject"
 
 
 def summary(message: Message | None) -> tuple[str, str]:
@@ -24,18 +33,18 @@ def summary(message: Message | None) -> tuple[str, str]:
     return (message.author.address[:_SUMMARY_LENGTH], message.subject[:_SUMMARY_LENGTH]) if message else ("", "")
 
 
-def history_entry(mail: Incoming, outcome: Outcome) -> Entry:
+def history_entry(mail: Incoming, outcome: Outcome, when: float) -> Entry:
     verdict = outcome.verdict
     author, subject = summary(outcome.message)
     return Entry(
         id=mail.id,
-        time=time.time(),
+        time=when,
         client=mail.client_address,
         sender=mail.sender,
         recipients=mail.recipients + mail.reported_to,
         author=author,
         subject=subject,
-        verdict=verdict.label if verdict else "unjudged",
+        verdict=outcome.label,
         score=verdict.score if verdict else None,
         action=outcome.action,
         model=verdict.model if verdict else "",

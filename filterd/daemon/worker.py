@@ -8,12 +8,12 @@ from pathlib import Path
 
 from filterd.config import Config
 from filterd.config.transport import Endpoint
+from filterd.daemon.books import Books
 from filterd.daemon.children import Orders
 from filterd.daemon.inbound import Inbound
-from filterd.daemon.logs import log_message
 from filterd.daemon.metrics import Metrics
 from filterd.daemon.outbound import Outbound
-from filterd.daemon.outcome import Outcome, history_entry
+from filterd.daemon.outcome import Outcome
 from filterd.daemon.writes import Durable, Journal, Ledger
 from filterd.feedback.live import LiveJudge
 from filterd.mail import HeaderTooLarge
@@ -30,6 +30,7 @@ class Worker:
         self._live = LiveJudge(config, rules, self._database)
         self._metrics = Metrics(metrics_folder, slot)
         self._journal, self._durable = Journal(self._database, self._metrics), Durable()
+        self._books = Books(self._metrics, self._journal)
         self._configure(config)
 
     async def run(self, sockets: Mapping[Endpoint, socket.socket], seat: Seat, orders: Orders) -> None:
@@ -45,6 +46,7 @@ class Worker:
 
         await orders.obey(reload)
         await server.drain()
+        self._books.close_out()
         writing.cancel()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._journal.flush(), _LAST_FLUSH_SECONDS)
@@ -61,10 +63,5 @@ class Worker:
             outcome = await self._roles[mail.listener.role](mail)
         except HeaderTooLarge as error:
             outcome = Outcome(mail.refuse(Reply(552, f"5.3.4 Refused: {error}"), Cause.SIZE), "refuse")
-        entry = history_entry(mail, outcome)
-        # A deferred message comes again, and is counted then.
-        if outcome.result.delivered or outcome.result.reply.ok or outcome.action == "reject":
-            self._metrics.settled(entry.verdict, entry.action)
-        log_message(entry)
-        self._journal.note(entry)
+        self._books.enter(mail, outcome)
         return outcome.result

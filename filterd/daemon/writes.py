@@ -35,11 +35,11 @@ class Journal:
         self._thread = ThreadPoolExecutor(1)
         self._failing = False
 
-    def note(self, entry: history.Entry) -> None:
+    def note(self, entries: list[history.Entry]) -> None:
         if len(self._entries) < BACKLOG:
-            self._entries.append(entry)
+            self._entries += entries
         else:
-            self._metrics.unwritten.inc()
+            self._metrics.unwritten.inc(len(entries))
 
     def note_correspondence(self, lesson: Correspondence) -> None:
         if lesson.pairs and len(self._lessons) < BACKLOG:

@@ -10,6 +10,7 @@ from filterd.store.database import Database
 from filterd.store.tables import history
 
 _EXPIRY_BATCH = 20_000  # short transactions, so that the quarantine never waits long
+_encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 class Entry(NamedTuple):
@@ -37,7 +38,7 @@ def append(database: Database, entries: Sequence[Entry]) -> None:
             "id": entry.id,
             "verdict": entry.verdict,
             "search": " ".join((entry.id, entry.sender, *entry.recipients, entry.author, entry.subject)).lower(),
-            "entry": json.dumps(entry),
+            "entry": _encode(entry),
         }
         for entry in entries
     ]

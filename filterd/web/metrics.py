@@ -15,6 +15,7 @@ from filterd.feedback.live import LiveJudge
 from filterd.store import StoreError, labels, quarantine, samples
 from filterd.store.notes import read_note
 
+COUNTING_DELAY_SECONDS = 0.025  # within which a worker counts a message that it has answered
 _STORE_WAIT_SECONDS = 1
 
 
@@ -31,6 +32,7 @@ class Exporter(Collector):
         """A slow or dead database leaves its last figures standing."""
         if not self._reading or self._reading.done():
             self._reading = asyncio.ensure_future(asyncio.to_thread(self._read_store))
+        await asyncio.sleep(2 * COUNTING_DELAY_SECONDS)
         await asyncio.wait([self._reading], timeout=_STORE_WAIT_SECONDS)
         return generate_latest(self._registry)
 
