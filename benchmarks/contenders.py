@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
@@ -26,14 +27,16 @@ class Contender(NamedTuple):
     verdicts: Callable  # a folder of messages -> (score, flagged) for each, by name
 
 
-def _files(folder):
-    return sorted(folder.iterdir())
-
-
 def _asking_each(connect):
-    def verdicts(folder):
+    def lane(paths):
         with connect() as scan:
-            return [scan(path.read_bytes()) for path in _files(folder)]
+            return [scan(path.read_bytes()) for path in paths]
+
+    def verdicts(folder):
+        paths = sorted(folder.iterdir())
+        with ThreadPoolExecutor(2) as pool:
+            first, second = pool.map(lane, (paths[: len(paths) // 2], paths[len(paths) // 2 :]))
+        return first + second
 
     return verdicts
 

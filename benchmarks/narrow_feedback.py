@@ -1,6 +1,6 @@
 """How much everyday mail a site's model flags when its feedback had none.
 
-    PYTHONPATH=models python benchmarks/narrow_feedback.py CORPORA
+    python benchmarks/narrow_feedback.py CORPORA
 
 CORPORA is the folder that the starter is built from. Its everyday mail is halved by sender's domain, and each half is
 judged with a starter and a background that were built without it.
@@ -13,7 +13,6 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from build_starter import PARTS, background, read_collections, read_part
 
 from filterd.config.learning import ModelSettings
 from filterd.mail import Message
@@ -22,6 +21,7 @@ from filterd.model import Model
 from filterd.training.export import export
 from filterd.training.retrain import Sample, propose
 from filterd.training.starter import Collection, fit_starter, tabulate
+from models.build_starter import PARTS, background, read_collections, read_part
 
 FEEDBACK = [
     ("spamassassin easy ham", "spamassassin spam"),
