@@ -28,6 +28,7 @@ _CODECS = {
     if not codec.endswith("_codec") and codec not in ("rot_13", "mbcs")
 }
 
+_CR = ord("\r")  # `in` tries its operand as a number first, and failing at that is slow
 _BARE_CR = re.compile(rb"\r(?!\n)")
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64 + b"="))
@@ -42,7 +43,7 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f]+")
 
 def with_lf(data: bytes) -> bytes:
     """One form for a message from the wire, where a bare CR becomes a space, and from a file."""
-    if b"\r" not in data:
+    if _CR not in data:
         return data
     # Deleting single bytes is three times as fast as replacing pairs.
     return _BARE_CR.sub(b" ", data).replace(b"\r", b"")
@@ -55,6 +56,8 @@ def _codec(charset: str) -> str:
 
 def to_text(data: bytes, charset: str) -> str:
     codec = _codec(charset[:40])
+    if codec == "cp1252" and data.isascii():  # the usual label on the usual text, and its codec is slow
+        return data.decode()
     text = data.decode(codec, "replace")
     # UTF-7 can spell half a surrogate pair, which nothing downstream could encode.
     return text.encode(errors="replace").decode() if codec == "utf_7" else text

@@ -13,7 +13,7 @@ Bytes = bytes | mmap
 Fields = dict[str, list[str]]
 
 FIELD_START = re.compile(rb"[!-9;-~]{1,200}+[ \t]*:(?!//)")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
+_BLANK_LINE = re.compile(rb"\n(?:\r\n|\n)")
 _TELLTALE_FIELD = re.compile(
     rb"(?:\n|\A\xef\xbb\xbf)(?:(?:from|to|subject|date|received|content-type|authentication-results)[ \t]*:"
     rb"|x-spam|x-filterd-)",
@@ -25,8 +25,8 @@ _ESSENTIAL_FIELD = re.compile(
     re.I,
 )
 _LONGEST_ESSENTIAL_FIELD = 2 * limits.KIB
-_FIELD = re.compile(r"\n(?:([!-9;-~]++)[ \t]*+:(?!//)[ \t]*+)?(.*)")
-_FOLD = re.compile(r"\n[ \t]+")
+_FIELD = re.compile(r"\n(?:([!-9;-~]++)[ \t]*+:(?!//)[ \t]*+|)(.*+)")
+_FOLD = re.compile(r"\n[ \t][ \t]*+")
 
 _PARAMETER = re.compile(r"""[;\s]([\w-]{1,20})(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*))""")
 _QUOTED_PAIR = re.compile(r'\\(["\\])')
@@ -39,12 +39,13 @@ _LONGEST_MAILBOX = 2 * limits.KIB
 
 def split_head(data: Bytes, start: int, end: int) -> tuple[int, int]:
     """Where the headers in data[start:end] stop and where the body starts; both are `start` if there are none."""
-    limit = min(end, start + limits.RELAYED_HEAD_BYTES)
-    if data[start : min(end, start + 2)].startswith((b"\n", b"\r\n")):
+    limit = end if end - start < limits.RELAYED_HEAD_BYTES else start + limits.RELAYED_HEAD_BYTES
+    has_field = FIELD_START.match(data, start, limit)
+    if not has_field and data[start : min(end, start + 2)].startswith((b"\n", b"\r\n")):
         return start, data.find(b"\n", start) + 1
     blank = _BLANK_LINE.search(data, start, limit)
     head_end, body_start = (blank.start() + 1, blank.end()) if blank else (limit, limit)
-    if FIELD_START.match(data, start, head_end) or _TELLTALE_FIELD.search(data, start, head_end):
+    if has_field or _TELLTALE_FIELD.search(data, start, head_end):
         return head_end, body_start
     return start, start
 
@@ -66,7 +67,7 @@ def capped_head(head: bytes) -> bytes:
 def read_fields(head: bytes) -> tuple[Fields, str]:
     """The unfolded fields of a capped head by lower-case name, and the lines among them that are not fields."""
     fields: Fields = {}
-    lines = _FIELD.findall("\n" + _FOLD.sub(" ", head.decode(errors="replace").removeprefix("\ufeff").rstrip()))
+    lines = _FIELD.findall("\n" + _FOLD.sub(" ", head.decode("utf-8", "replace").removeprefix("\ufeff").rstrip()))
     for name, value in lines:
         name = name.lower()
         if name in fields:

@@ -16,9 +16,8 @@ _AFTER_SCHEME = re.compile(rf"://(?:(?<=(?i:(https))://)|(?<=(?i:(http))://)|(?<
 _AFTER_WWW = re.compile(rf"\.(?<=[wW]{{3}}\.)(?<![\w/.@-]....)(\w{_URL_TAIL})")
 # As the WHATWG URL standard reads it: any run of slashes either way, and the host after the last "@".
 _HOST = re.compile(
-    r"(?:(?:https?|ftp):[/\\]*+|[/\\]{2,}+|(?=www\.))(?:[^/\\?#@]*+@)*+"
-    r"(\[[0-9a-f:.]++\]|[^\s/\\?#:,;!'()\[\]{}|*<>\"=&，、）」】！？；：]++)",
-    re.I,
+    r"(?:(?i:https?|ftp):[/\\]*+|[/\\]{2,}+|(?=[wW]{3}\.))(?:[^/\\?#@]*+@)*+"
+    r"(\[[0-9a-fA-F:.]++\]|[^\s/\\?#:,;!'()\[\]{}|*<>\"=&，、）」】！？；：]++)"
 )
 _SENTENCE_PUNCTUATION = ".,;:!?)]}'*。"
 _LONGEST_URL = 2 * limits.KIB
@@ -26,9 +25,12 @@ _LONGEST_URL = 2 * limits.KIB
 
 def bare_urls(text: str) -> list[Anchor]:
     """What a mail client would turn into links in plain text."""
-    urls = [f"{https or http or ftp}://{rest}" for https, http, ftp, rest in _AFTER_SCHEME.findall(text)]
-    urls += ["www." + rest for rest in _AFTER_WWW.findall(text)]
-    return [(url.rstrip(_SENTENCE_PUNCTUATION), "") for url in urls]
+    anchors = []
+    for https, http, ftp, rest in _AFTER_SCHEME.findall(text):
+        anchors.append((f"{https or http or ftp}://{rest}".rstrip(_SENTENCE_PUNCTUATION), ""))
+    for rest in _AFTER_WWW.findall(text):
+        anchors.append((f"www.{rest}".rstrip(_SENTENCE_PUNCTUATION), ""))
+    return anchors
 
 
 def to_links(anchors: Iterable[Anchor]) -> tuple[Link, ...]:
@@ -48,5 +50,5 @@ def to_links(anchors: Iterable[Anchor]) -> tuple[Link, ...]:
                 unicode_hosts[host] = ascii_host(host)
             host = unicode_hosts.get(host, "")
         if host:
-            links.append(Link(url[:_LONGEST_URL], host, text))
+            links.append(tuple.__new__(Link, (url[:_LONGEST_URL], host, text)))  # twice as fast as Link(...)
     return tuple(links)

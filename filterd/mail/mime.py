@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from filterd.mail import limits
 from filterd.mail.decoding import decode_words, to_text, undo_transfer_encoding, with_lf
@@ -18,6 +19,7 @@ _HTML_START = re.compile(rb"<(?:html|body|div|table|a href|br|p>)", re.I)
 _META_CHARSET = re.compile(rb"""charset=["']?([\w-]+)""", re.I)
 _STRIDE = 32 * limits.KIB
 _SNIFFED_BYTES = 4 * limits.KIB
+_LONGEST_COMMON_TYPE = 50
 
 
 @dataclass(slots=True)
@@ -180,12 +182,8 @@ def _describe(part: Part, fields: Fields) -> bytes:
     boundary = ""
     if "content-type" in fields:
         value = fields["content-type"][0]
-        media_type = _MEDIA_TYPE.search(value.partition(";")[0])
-        part.content_type = media_type[0].lower() if media_type else "text/plain"
-        if "=" in value:
-            given = parameters(value)
-            boundary, part.name = given.get("boundary", "").rstrip(), given.get("name", "")
-            part.charset = _first_token(given.get("charset", ""))
+        read = _common_content_type if len(value) <= _LONGEST_COMMON_TYPE else _content_type
+        part.content_type, part.charset, part.name, boundary = read(value)
     if "content-transfer-encoding" in fields:
         part.encoding = _first_token(fields["content-transfer-encoding"][0])
     if "content-disposition" in fields:
@@ -193,6 +191,18 @@ def _describe(part: Part, fields: Fields) -> bytes:
     if part.name:
         part.name = decode_words(part.name)
     return boundary.encode()
+
+
+def _content_type(value: str) -> tuple[str, str, str, str]:
+    """The media type, charset, name and boundary."""
+    found = _MEDIA_TYPE.search(value.partition(";")[0])
+    media_type = found[0].lower() if found else "text/plain"
+    given = parameters(value).get
+    return media_type, _first_token(given("charset", "")), given("name", ""), given("boundary", "").rstrip()
+
+
+# Most parts have one of a few spellings of a text type and its charset.
+_common_content_type = lru_cache(maxsize=128)(_content_type)
 
 
 def _first_token(value: str) -> str:

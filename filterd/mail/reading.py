@@ -25,6 +25,7 @@ _NEVER_ENCODED = frozenset(
     ]
 )
 _VERDICT_TAGS = re.compile(r"(?:[\[{(*]{1,5} ?(?:\w+ )?(?:spam|junk)\b[ \d.:/?*]{0,16}[\]})*]{1,5}:? *)+", re.I)
+_OWN_TAG_FIELD = SUBJECT_TAG_FIELD.lower()
 _LONGEST_OWN_TAG = 32  # a sender can forge the field that names our tag, and must not hide a subject with it
 _NOBODY = Mailbox("", "", "")
 
@@ -38,7 +39,7 @@ def parse(data: Bytes) -> Message:
     walk.body(fields, Part(b"\n" + body, 1, len(body) + 1))
     author = mailbox(fields["from"][0]) if "from" in fields else _NOBODY
     reply_to = mailbox(fields["reply-to"][0]) if "reply-to" in fields else _NOBODY
-    if b"?" in head and b"=?" in head:  # one byte is found far faster than two
+    if ord("?") in head and head.find(b"=?") >= 0:  # one byte is found far faster than two
         for name, values in fields.items():
             if name not in _NEVER_ENCODED:
                 values[:] = map(decode_words, values)
@@ -81,7 +82,7 @@ def parse(data: Bytes) -> Message:
 def untagged_subject(fields: Fields) -> str:
     """The subject without a tag that filterd or another filter put before it: a verdict is not evidence."""
     subject = fields["subject"][0] if "subject" in fields else ""
-    own_tag = fields.get(SUBJECT_TAG_FIELD.lower())
+    own_tag = fields.get(_OWN_TAG_FIELD)
     if own_tag and len(own_tag[0]) <= _LONGEST_OWN_TAG:
         subject = subject.removeprefix(own_tag[0]).lstrip()
     tags = _VERDICT_TAGS.match(subject)
