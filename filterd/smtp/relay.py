@@ -80,7 +80,7 @@ class Relay:
         return [refusal if refusal.temporary else trouble(f"answered {refusal}")] * len(recipients)
 
     def abandon(self) -> None:
-        if link := self._reclaim(0):
+        if self._parked and (link := self._reclaim(0)):
             self._pool.release(link, reset=True)
 
     def _reclaim(self, deadline: float) -> Link | None:
@@ -155,7 +155,8 @@ async def _all_but_the_end(link: Link, parcel: Parcel, chunking: bool) -> bytes:
     head, content, offset, _, _ = parcel
     unsent = b"BDAT %d LAST\r\n" % (len(head) + len(content) - offset) if chunking else b""
     starts_line = True
-    for number, piece in enumerate(pieces(head, content, offset)):
+    parts = pieces(head, content, offset) if len(content) >= PIECE else (head + content[offset:],)
+    for number, piece in enumerate(parts):
         if number:
             await link.stream(unsent)
             unsent = b""

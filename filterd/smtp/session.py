@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from filterd.smtp import trace
 from filterd.smtp.connection import INTERNAL_ERROR, Connection
-from filterd.smtp.content import Content, DataDecoder, Spool
+from filterd.smtp.content import PIECE, Content, DataDecoder, Spool
 from filterd.smtp.incoming import Draft, Incoming
 from filterd.smtp.paths import parse_recipient, parse_sender
 from filterd.smtp.replies import Cause, Refusal, Reply, Result
@@ -170,17 +170,15 @@ class Session(Connection):
 
     async def _read_content(self) -> Content:
         config, decoder = self.route.config, DataDecoder()
+        text = await self._read_some(decoder)
+        if decoder.rest is not None and len(text) < PIECE:  # most mail arrives in one read
+            self._check_size(len(text))
+            return text
         spool = Spool(config.state_dir, config.max_message_size)
         try:
+            await spool.add(text)
             while decoder.rest is None:
-                self.waiting_since = time.monotonic()
-                if not (chunk := await self._reader.read(_CHUNK)):
-                    raise asyncio.IncompleteReadError(b"", None)
-                self.waiting_since = math.inf
-                text = decoder.feed(chunk)
-                if decoder.rest:
-                    self.unread[:0] = decoder.rest
-                await spool.add(text)
+                await spool.add(await self._read_some(decoder))
             self._check_size(spool.size)
             return await spool.content()
         except OSError as error:
@@ -188,6 +186,16 @@ class Session(Connection):
             raise Refusal(452, "4.3.1 No room for the message; try again later", Cause.STORAGE) from None
         finally:
             spool.close()
+
+    async def _read_some(self, decoder: DataDecoder) -> bytes:
+        self.waiting_since = time.monotonic()
+        if not (chunk := await self._reader.read(_CHUNK)):
+            raise asyncio.IncompleteReadError(b"", None)
+        self.waiting_since = math.inf
+        text = decoder.feed(chunk)
+        if decoder.rest:
+            self.unread[:0] = decoder.rest
+        return text
 
     def _incoming(self, message_id: str, draft: Draft, content: Content) -> Incoming:
         route, forwarded, peer = self.route, self._forwarded, self.admission.peer
