@@ -11,9 +11,13 @@ _USUAL_TAG = 5.0
 
 def settle(hits: Sequence[Hit], actions: Actions, model_version: str) -> Verdict:
     """The first hit that decides gets the points that it takes to carry the score to its side."""
+    evidence, decider = 0.0, None
     hits = _number_alone_never_condemns(hits, actions.tag)
-    evidence = score = sum([hit.points for hit in hits])
-    decider = next((hit for hit in hits if hit.decides), None)
+    for hit in hits:
+        evidence += hit.points
+        if hit.decides and not decider:
+            decider = hit
+    score = evidence
     # Sieve rules may compare with 5 whatever `tag` is, so a decision satisfies both.
     if decider and decider.decides == "spam":
         score = max(evidence, actions.tag, _USUAL_TAG)
@@ -25,8 +29,13 @@ def settle(hits: Sequence[Hit], actions: Actions, model_version: str) -> Verdict
 
 def _number_alone_never_condemns(hits: Sequence[Hit], tag: float) -> Sequence[Hit]:
     """Much good mail has a telephone number, so one counts for nothing where only it would tip the model's score."""
-    accusing = [hit.name for hit in hits if hit.points > 0 and hit.name != "MODEL"]
-    if accusing != ["PHONE_NUMBER"]:
+    accusing = False
+    for hit in hits:
+        if hit.points > 0 and hit.name != "MODEL":
+            if accusing or hit.name != "PHONE_NUMBER":
+                return hits
+            accusing = True
+    if not accusing:
         return hits
     without = [hit._replace(points=0.0) if hit.name == "PHONE_NUMBER" else hit for hit in hits]
     return without if sum(hit.points for hit in without) < tag <= sum(hit.points for hit in hits) else hits

@@ -18,7 +18,11 @@ class Blend(NamedTuple):
     bias: float
 
     def odds(self, opinions: Mapping[str, float]) -> float:
-        return self.bias + sum([weight * opinions[name] for name, weight in self.weights.items() if weight])
+        total = 0.0
+        for name, weight in self.weights.items():
+            if weight:
+                total += weight * opinions[name]
+        return self.bias + total
 
 
 class Combiner(NamedTuple):

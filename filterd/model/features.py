@@ -4,17 +4,19 @@ Only what the sender wrote is read, so a message scores the same on the wire as 
 headers are picked by name, and why Received is not among them.
 """
 
-import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
+from operator import sub
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from filterd.mail import Message
 from filterd.model.traits import traits
-from filterd.model.words import MARGIN, Hashes, fold, hash_grams, hash_numbers, hash_pairs, hash_words
+from filterd.model.words import Hashes, fold, hash_grams, hash_numbers, hash_pairs, hash_words
 
 # Raise this with any change to what a message turns into: models with another number are rebuilt, never scored.
 FEATURE_VERSION = 3
@@ -45,9 +47,10 @@ COLUMNS = _STARTS[-1]
 _ORDER = {name: number for number, name in enumerate(BLOCKS)}
 BODY_END = BLOCK_COLUMNS["text"].stop  # padding a message's text changes the columns before this one
 _BOUNDS = np.array(_STARTS, np.uint32)
-_FIRST_COLUMNS = np.array(_STARTS[:-1], np.uint64)
+_FIRST_COLUMNS = _BOUNDS[:-1]
 _SHIFTS = np.array([64 - block.bits for block in BLOCKS.values()], np.uint64)
-_LENGTHS = [block.length for block in BLOCKS.values()]
+_LENGTHS = np.array([block.length for block in BLOCKS.values()])
+_AT_LEAST = np.ones(len(BLOCKS), np.intp)  # an empty block must not divide by zero
 
 _HEAD, _TAIL = 4500, 1500  # characters read from each end of a long text
 PAIRED_WORDS = 250
@@ -86,12 +89,15 @@ def wording(message: Message) -> list[bytes]:
     """What is read as words, folded, for each of WORDED_BLOCKS."""
     text, html, headers = read_text(message), message.html, message.headers
     pointers = [link.url[:60] for link in message.links[:10]]
-    pointers += [f"{name[-60:]} {kind[:60]}" for name, kind in message.attachments[:5]]
+    for name, kind in message.attachments[:5]:
+        pointers.append(f"{name[-60:]} {kind[:60]}")
     return [
         fold(text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} {text[-_TAIL:]}"),
         fold(f"{message.subject[:200]} {message.author.name[:80]}"),
         fold(" ".join(pointers)),
-        fold(f"{html[:500]} {html[-600:].rstrip()[-500:]}"),  # a mailbox may add blank lines at the end
+        fold(f"{html[:500]} {html[-600:].rstrip()[-500:]}")
+        if html
+        else b"",  # a mailbox may add blank lines at the end
         fold(" ".join([headers[name][0][:100] for name in _WORDED_HEADERS if name in headers])),
     ]
 
@@ -106,7 +112,7 @@ def _sender(message: Message) -> list[bytes]:
     values = [name + headers[name][0][:40] for name in _WHOLE_HEADERS if name in headers]
     values += f"at {author.domain}", f"name {author.name}", f"id at {host}"
     values += f"reply to {message.reply_to.address}", f"zone {date.rpartition(':')[2][2:]}"
-    values.append(" ".join([name for name in headers if name in _ORDERED_HEADERS]))
+    values.append(" ".join(filter(_ORDERED_HEADERS.__contains__, headers)))
     return [
         author.address.encode(),
         *map(str.encode, values),
@@ -122,40 +128,49 @@ def block_columns(hashes: Hashes, block: str) -> Hashes:
 
 
 def word_hashes(folded: bytes) -> Hashes:
-    return hash_words(MARGIN + folded + MARGIN)[0]
+    return hash_words([folded])[0]
+
+
+@lru_cache(maxsize=1024)
+def _trait_number(trait: str) -> int:
+    return crc32(trait.encode())
+
+
+def _each_with_each(hashes: Hashes) -> Hashes:
+    table: Hashes = hashes[:, None].dot(hashes[None])
+    return table
 
 
 def trait_hashes(found: Sequence[str]) -> Hashes:
     """A square table: each trait with each other, and on the diagonal each by itself."""
-    alone = hash_numbers([*map(zlib.crc32, map(str.encode, found))])
-    return alone[:, None] * alone
+    return _each_with_each(hash_numbers([*map(_trait_number, found)]))
 
 
 def features(message: Message) -> Features:
     # NumPy's cost is by the call, so all the blocks go through each step together.
-    parts, found_traits = wording(message), traits(message)
-    words, starts = hash_words(MARGIN + b" ".join(parts) + MARGIN)
-    ends = starts.searchsorted(list(accumulate([len(part) + 1 for part in parts], initial=len(MARGIN)))).tolist()
-    pairs = hash_pairs(words[: min(ends[1], PAIRED_WORDS)])
-    sender = hash_numbers([*map(zlib.crc32, _sender(message))])
+    parts, found_traits, sender = wording(message), traits(message), _sender(message)
     opening = f" {message.subject[:80]} {message.text[:1000]}  ".encode()
     spelling = opening[:380].translate(_SPELLING)
     grams = hash_grams(spelling + opening.translate(_SHAPE))
+    words, firsts = hash_words(parts)
+    pairs = hash_pairs(words[: min(firsts[1], PAIRED_WORDS)])
+    whole = hash_numbers([*map(crc32, sender), *map(_trait_number, found_traits)])
+    trait_pairs = _each_with_each(whole[len(sender) :]).ravel()
 
-    hashes = np.concatenate((grams, pairs, words, sender, trait_hashes(found_traits).ravel()))
-    sizes = [end - start for start, end in pairwise(ends)]
-    sizes += min(len(sender), 1), max(len(sender) - 1, 0), len(found_traits) ** 2
-    counts = np.array([len(spelling), len(opening) - 3, len(pairs), *sizes])
+    hashes = np.concatenate((grams, pairs, words, whole[: len(sender)], trait_pairs))
+    authors = 1 if sender else 0
+    sizes = [len(spelling), len(opening) - 3, len(pairs), *map(sub, firsts[1:], firsts)]
+    counts = np.array([*sizes, authors, len(sender) - authors, len(trait_pairs)], np.intp)
     hashes >>= _SHIFTS.repeat(counts)
-    hashes += _FIRST_COLUMNS.repeat(counts)
     columns = hashes.astype(np.uint32)
+    columns += _FIRST_COLUMNS.repeat(counts)
     columns.sort()
     distinct = np.empty(len(columns), bool)
     distinct[0] = True
-    np.not_equal(columns[1:], columns[:-1], out=distinct[1:])
+    np.not_equal(columns[1:], columns[:-1], distinct[1:])
     columns = columns.compress(distinct)
 
-    edges = columns.searchsorted(_BOUNDS).tolist()
-    sizes = [end - start for start, end in pairwise(edges)]
-    values = [length * (size or 1) ** -0.5 for length, size in zip(_LENGTHS, sizes, strict=True)]
-    return Features(columns, np.array(values, np.float32).repeat(sizes), found_traits, edges)
+    edges = columns.searchsorted(_BOUNDS)
+    kept = edges[1:] - edges[:-1]
+    values = (_LENGTHS / np.sqrt(np.maximum(kept, _AT_LEAST))).astype(np.float32)
+    return Features(columns, values.repeat(kept), found_traits, edges.tolist())

@@ -28,9 +28,11 @@ class Linear(NamedTuple):
 class Opinions(dict[str, float]):
     """By member. The linear ones are there from the start; a slow one is worked out when first asked for."""
 
+    __slots__ = ("_arrays", "_columns", "_linear", "_rows", "_textless_length", "_values")
+
     def __init__(self, found: Features, linear: Mapping[str, Linear], arrays: Arrays) -> None:
         self._columns, self._linear, self._arrays = found.columns, linear, arrays
-        self._rows = rows = arrays["linear"].take(found.columns, axis=0).astype(np.float32)
+        self._rows = rows = arrays["linear"].take(found.columns, 0).astype(np.float32)
         self._values = values = found.values * rows[:, 0]
         values /= math.sqrt(values.dot(values))
         textless = values[found.part("subject", "traits")]

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
 from filterd.model.features import block_columns
-from filterd.model.words import MARGIN, Hashes, fold, hash_words
+from filterd.model.words import Hashes, fold, hash_words
 
 _PIECE = re.compile(r".{1,100}\S{0,30}", re.S)  # it runs on to the end of a word
 _PIECES = 10
@@ -20,9 +19,7 @@ def spammiest_passage(text: str, weigh: Callable[[Hashes], NDArray[np.floating]]
     pieces = _PIECE.findall(text)
     if len(pieces) <= _PIECES:
         return text
-    folded = [*map(fold, pieces)]
-    words, starts = hash_words(MARGIN + b" ".join(folded) + MARGIN)
-    first_words = starts.searchsorted([*accumulate([len(piece) + 1 for piece in folded], initial=len(MARGIN))])
+    words, first_words = hash_words([*map(fold, pieces)])
     totals = np.concatenate(([0], weigh(block_columns(words, "text")))).cumsum()[first_words]
     first = int((totals[_PIECES:] - totals[:-_PIECES]).argmax())
     return "".join(pieces[first : first + _PIECES])

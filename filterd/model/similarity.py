@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 # Two texts of similarity J share none of their first n hashes with probability (1 - J) ** n at most.
 INDEXED = 8
 _RARE = 2
-_LOW_BITS = 2**21 - 1
+_MOST_BUCKET_BITS = 19
 _MAX_CHARACTERS = 8000
 _RUN = 12
 
@@ -45,7 +45,12 @@ def sketch(letters: bytes, size: int) -> list[int]:
     mixed *= _MIX
     hashes = mixed.view(np.uint32)[1::2].copy()
     hashes.sort()
-    distinct: list[int] = hashes[:-1][hashes[:-1] != hashes[1:]][:size].tolist()
+    return _distinct(hashes[: 4 * size], size) or _distinct(hashes, size)  # the first few nearly always do
+
+
+def _distinct(rising: NDArray[np.uint32], size: int) -> list[int]:
+    lower = rising[:-1]
+    distinct: list[int] = lower[lower != rising[1:]][:size].tolist()
     return distinct if len(distinct) == size else []
 
 
@@ -57,26 +62,27 @@ def similarity(one: Sequence[int], other: Sequence[int]) -> float:
 
 
 class SketchIndex:
-    """Finds the rows of a table of hashes that have something in common with a few given ones, in 8 bytes a hash."""
+    """Finds the rows of a table of hashes that have something in common with a few given ones, in little memory."""
 
     def __init__(self, rows: NDArray[np.uint32]) -> None:
-        numbers = np.arange(len(rows), dtype=np.uint64)[:, None]
-        entries = np.sort((rows.astype(np.uint64) << np.uint64(32) | numbers).ravel())
-        self._hashes = (entries >> np.uint64(32)).astype(np.uint32).data
-        self._rows = entries.astype(np.uint32).data
-        # Most hashes are in no row, and this says so without a search.
-        present = np.zeros(_LOW_BITS + 1, np.bool_)
-        present[rows & _LOW_BITS] = True
-        self._present = present.data
+        # Buckets by the low bits, since the high bits of a sketch are mostly zero. Most buckets are empty.
+        self._mask = (1 << min(rows.size.bit_length() + 1, _MOST_BUCKET_BITS)) - 1
+        hashes = rows.ravel().astype(np.uint32)
+        buckets = hashes & self._mask
+        order = (buckets.astype(np.uint64) << np.uint64(32) | hashes).argsort()
+        self._hashes = hashes[order].data
+        self._rows = (order // rows.shape[1]).astype(np.uint32).data
+        self._starts = np.bincount(buckets + 1, minlength=self._mask + 2).cumsum().astype(np.uint32).data
 
     def rows_with(self, hashes: Sequence[int]) -> set[int]:
         """The rows that hold a rare one of the hashes, or two common ones: one alone is a stock phrase."""
         found: set[int] = set()
         once: set[int] = set()
+        starts, mask, stored = self._starts, self._mask, self._hashes
         for value in hashes:
-            if self._present[value & _LOW_BITS]:
-                start = bisect_left(self._hashes, value)
-                rows = self._rows[start : bisect_right(self._hashes, value, start)]
+            start, end = starts[value & mask], starts[(value & mask) + 1]
+            if start < end and (start := bisect_left(stored, value, start, end)) < end and stored[start] == value:
+                rows = self._rows[start : bisect_right(stored, value, start, end)].tolist()
                 if len(rows) <= _RARE:
                     found.update(rows)
                 else:

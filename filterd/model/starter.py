@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from filterd.model.features import BLOCK_COLUMNS, Features
 
 WORD_COLUMNS = slice(BLOCK_COLUMNS["pairs"].start, BLOCK_COLUMNS["text"].stop)
+_FIRST_WORD_COLUMN = np.array(WORD_COLUMNS.start, np.uint32)
 # Phishing copies the wording of real mail, and padding borrows it, so harmless words can earn only this much.
 LEAST_FROM_WORDS = -0.7
 
@@ -20,17 +21,23 @@ class Starter(NamedTuple):
     words: NDArray[np.float16]  # for WORD_COLUMNS
 
     def word_weights(self, columns: NDArray[Any]) -> NDArray[np.floating]:
-        return np.asarray(self.words.take(columns - WORD_COLUMNS.start))
+        weights: NDArray[np.float16] = self.words.take(columns - _FIRST_WORD_COLUMN)
+        return weights
+
+    def _word_factors(self, found: Features) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        part = found.part("pairs", "text")
+        return found.values[part], self.word_weights(found.columns[part]).astype(np.float32)
 
     def word_terms(self, found: Features) -> NDArray[np.float32]:
-        part = found.part("pairs", "text")
-        return np.asarray(found.values[part] * self.word_weights(found.columns[part]))
+        values, weights = self._word_factors(found)
+        return values * weights
 
     def from_words(self, found: Features) -> float:
-        return max(self.word_bias + float(self.word_terms(found).sum()), LEAST_FROM_WORDS)
+        values, weights = self._word_factors(found)
+        return max(self.word_bias + float(values.dot(weights)), LEAST_FROM_WORDS)
 
     def from_traits(self, found: Features) -> float:
-        return self.bias + sum([self.traits.get(trait, 0) for trait in found.traits])
+        return self.bias + sum(filter(None, map(self.traits.get, found.traits)))
 
     def odds(self, found: Features) -> float:
         """Log-odds of spam."""

@@ -27,6 +27,7 @@ _USUAL_TYPES = frozenset(
 )
 
 
+@lru_cache(maxsize=2048)
 def _relation(host: str, own: str) -> str:
     if not host:
         return "none"
@@ -35,7 +36,7 @@ def _relation(host: str, own: str) -> str:
 
 
 def _host_in(header: str) -> str:
-    found = _HOST.search(header, 0, 300)
+    found = header and _HOST.search(header, 0, 300)
     return found[1].lower() if found else ""
 
 
@@ -117,15 +118,22 @@ def _mailer(message: Message) -> str:
     return "careless" if '"<' in written or written.startswith('" ') else "usual"
 
 
+@lru_cache(maxsize=2048)
+def _is_anonymous(host: str) -> bool:
+    return host[-1:].isdigit() or f".{host}".endswith(OPEN_HOSTS)
+
+
 def _links(message: Message, own: str) -> tuple[str, str]:
+    if not message.links:
+        return "links:none", "link-count:0"
     hosts = {link.host for link in message.links[:_MAX_LINKS]}
     domains = set(map(registered_domain, hosts))
     if own in domains:
         kind = "own" if len(domains) == 1 else "mixed"
-    elif any(host[-1:].isdigit() or f".{host}".endswith(OPEN_HOSTS) for host in hosts):
+    elif any(map(_is_anonymous, hosts)):
         kind = "anonymous"
     else:
-        kind = "other" if domains else "none"
+        kind = "other"
     return f"links:{kind}", f"link-count:{min(len(message.links).bit_length(), 5)}"
 
 

@@ -1,7 +1,10 @@
 """Text as words: folded so that disguises fall away, and hashed without a Python loop."""
 
+import codecs
 import re
 import unicodedata
+from bisect import bisect_left
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,14 +25,16 @@ _ASCII = bytes(
     for code in range(256)
 )
 # Short ASCII gaps stay inside a run, so that text in another alphabet costs one call and not one a word.
-_NON_ASCII = re.compile(r"[^\0-\x7f](?:[\0-\x7f]{0,3}[^\0-\x7f])*")
+_NON_ASCII = re.compile(r"[^\0-\x7f](?:[\0-\x7f]{0,10}[^\0-\x7f])*")
 
 _SHIFTS = np.array([64 - 8 * length for length in range(9)], np.uint64)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_SPREAD = np.uint64(0xC2B2AE3D27D4EB4F)
-_PAIR = np.uint64(0xD6E8FEB86659FD93)
-_ONE = np.uint64(1)
-MARGIN = b" " * 8
+# NumPy makes an array of a scalar each time it is used, so these are arrays already.
+_MIX = np.array(0x9E3779B97F4A7C15, np.uint64)
+_SPREAD = np.array(0xC2B2AE3D27D4EB4F, np.uint64)
+_PAIR = np.array(0xD6E8FEB86659FD93, np.uint64)
+_ONE = np.array(1, np.uint64)
+_SPACE = np.array(32, np.uint8)
+_MARGIN = b" " * 7
 
 
 def _plain(character: str) -> str:
@@ -57,32 +62,47 @@ class _Folding(dict[int, str]):
 _FOLDING = _Folding()
 
 
-def _fold_run(run: re.Match[str]) -> str:
-    return run[0].translate(_FOLDING)
+def _fold_run(error: UnicodeError) -> tuple[bytes, int]:
+    """An error handler, since the ASCII encoder finds the runs many times faster than a search does."""
+    assert isinstance(error, UnicodeEncodeError)
+    run = _NON_ASCII.match(error.object, error.start)
+    assert run
+    return run[0].translate(_FOLDING).encode(), run.end()
+
+
+codecs.register_error("filterd.fold", _fold_run)
 
 
 def fold(text: str) -> bytes:
     """Lower case, punctuation to spaces, digits to 0, and look-alike letters to the ones they pose as."""
-    return (text if text.isascii() else _NON_ASCII.sub(_fold_run, text)).encode().translate(_ASCII)
+    return text.encode("ascii", "filterd.fold").translate(_ASCII)
 
 
 def words(text: str) -> list[str]:
     return fold(text).decode().split()
 
 
-def hash_words(folded: bytes) -> tuple[Hashes, NDArray[np.intp]]:
-    """Each word's hash, from its first and last eight bytes, and where it starts. `folded` has a MARGIN each side."""
-    inside = np.frombuffer(folded, np.uint8) > 32
+def hash_words(parts: Sequence[bytes]) -> tuple[Hashes, list[int]]:
+    """Each word's hash, from its first and last eight bytes, and the bounds of each folded part among them."""
+    folded = b" ".join([_MARGIN, *parts, _MARGIN])
+    # Counted from the space before the first part, a word's edges are also the places of its eights.
+    inside = np.frombuffer(folded, np.uint8, -1, len(_MARGIN)) > _SPACE
     edges = (inside[1:] != inside[:-1]).nonzero()[0]
     before, last = edges[::2], edges[1::2]
     shifts = _SHIFTS.take(last - before, mode="clip")
-    eights = np.ndarray(len(folded) - 7, "<u8", folded, strides=1)
-    starts = before + 1
-    hashes = eights[starts] << shifts >> shifts
+    eights = np.ndarray(len(folded) - 7, "<u8", folded, 0, (1,))
+    hashes, tails = eights[8:][before], eights[last]
+    hashes <<= shifts
+    hashes >>= shifts
     hashes *= _MIX
-    hashes += eights[last - 7] >> shifts
+    tails >>= shifts
+    hashes += tails
     hashes *= _SPREAD
-    return hashes, starts
+    firsts, end, starts = [0], 0, before.data
+    for part in parts:
+        end += len(part) + 1
+        firsts.append(bisect_left(starts, end))
+    return hashes, firsts
 
 
 def hash_pairs(hashes: Hashes) -> Hashes:
@@ -92,7 +112,7 @@ def hash_pairs(hashes: Hashes) -> Hashes:
 
 def hash_grams(text: bytes) -> Hashes:
     """The hash of every four bytes in a row. `text` has at least four."""
-    return np.ndarray(len(text) - 3, "<u4", text, strides=1).astype(np.uint64) * _SPREAD
+    return np.ndarray(len(text) - 3, "<u4", text, 0, (1,)).astype(np.uint64) * _SPREAD
 
 
 def hash_numbers(numbers: list[int]) -> Hashes:

@@ -55,7 +55,7 @@ def is_refuted(message: Message, proof: Proof) -> bool:
 
 
 def has_list_headers(message: Message) -> bool:
-    return any(name in message.headers for name in _LIST_HEADERS)
+    return not message.headers.keys().isdisjoint(_LIST_HEADERS)
 
 
 def is_bounce(message: Message) -> bool:

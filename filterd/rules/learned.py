@@ -53,10 +53,11 @@ def _accusation(kind: str, domain: str, facts: Facts, own_domains: frozenset[str
 
 def _targets(case: Case) -> list[str]:
     """The domains of Reply-To and of the links."""
-    domains = list(case.link_hosts.values())
-    if reply_to := case.message.reply_to.domain:
-        domains.insert(0, registered_domain(reply_to))
-    return list(dict.fromkeys(domains))[:_MAX_DOMAINS]
+    reply_to = case.message.reply_to.domain
+    domains = {registered_domain(reply_to): None} if reply_to else {}
+    for domain in case.link_hosts.values():
+        domains[domain] = None
+    return [*domains][:_MAX_DOMAINS]
 
 
 def _may_be_borrowed(case: Case, domain: str) -> bool:

@@ -83,7 +83,9 @@ class WrittenRule:
             return None
         for part, pattern in self._patterns:
             if part not in texts:
-                texts[part] = list(map(_comparable, _texts(case, part)))
+                if not (written := _texts(case, part)):
+                    return None
+                texts[part] = list(map(_comparable, written))
             if not any(map(pattern.search, texts[part])):
                 return None
         spec = self.spec
@@ -100,7 +102,7 @@ def _texts(case: Case, part: str) -> Sequence[str]:
     message = case.message
     match part:
         case "attachment":
-            return [attachment.name for attachment in message.attachments]
+            return [attachment.name for attachment in message.attachments] if message.attachments else ()
         case "link":
             return [link.url for link in message.links]
         case "body":

@@ -62,7 +62,7 @@ def find_numbers(text: str) -> list[str]:
             before = data[max(start - 200, 0) : start].rpartition(b"\n")[2].decode(errors="ignore").lower()
             if not _IN_ADDRESS.search(before.rpartition(" ")[2]):
                 numbers += _numbers(before, data[start:end].decode(), data[end : end + 30].decode(errors="ignore"))
-    return list(dict.fromkeys(numbers))[:_MAX_NUMBERS]
+    return list(dict.fromkeys(numbers))[:_MAX_NUMBERS] if numbers else numbers
 
 
 def _numbers(before: str, written: str, after: str) -> Iterator[str]:
@@ -88,12 +88,12 @@ def _numbers(before: str, written: str, after: str) -> Iterator[str]:
 
 
 def _reads_as_number(before: str, figure: str, international: bool) -> bool:
-    if _OTHER_KIND.search(before):
-        return False
     if _JOINED.search(before[-2:]):
         called = _CALL.search(before)
-        return bool(called and " " not in called[0])  # "Tel.0871", but not "call about AB0871"
-    return international or bool(_USUAL_SHAPE.fullmatch(figure) or _CALL.search(before))
+        likely = bool(called and " " not in called[0])  # "Tel.0871", but not "call about AB0871"
+    else:
+        likely = international or bool(_USUAL_SHAPE.fullmatch(figure) or _CALL.search(before))
+    return likely and not _OTHER_KIND.search(before)
 
 
 def _in_ascii(character: str) -> str:

@@ -128,10 +128,14 @@ class Reports:
     def candidates(self, wording: Wording, author: str) -> list[Report]:
         """Spam from anyone and ham from this author that may be similar, newest first."""
         reports, index = self._indexed = self._indexed or _index(self._by_key)
-        salt = int.from_bytes(_digest(user_key(author))[:4], "little")
-        first = wording.whole[:INDEXED]
+        salt, first = _salt(author), wording.whole[:INDEXED]
         rows = index.rows_with(first + [value ^ salt for value in first])
         return [reports[row] for row in sorted(rows, reverse=True)] if rows else []
+
+
+@lru_cache(maxsize=2048)
+def _salt(author: str) -> int:
+    return int.from_bytes(_digest(user_key(author))[:4], "little")
 
 
 def _index(by_key: dict[str, Report]) -> tuple[list[Report], SketchIndex]:

@@ -59,7 +59,7 @@ class RuleSet:
             hits += [learned.learned_domain(case, facts, own), learned.learned_phone(case, facts)]
         if case.numbers:
             hits.append(Hit("PHONE_NUMBER", "the text has a telephone number", learned_points["PHONE_NUMBER"]))
-        return [hit for hit in hits if hit]
+        return [*filter(None, hits)]
 
 
 def load_rules(config: Config) -> RuleSet:
