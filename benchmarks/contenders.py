@@ -91,8 +91,10 @@ def rspamd(home, ham, spam):
         ) as store,
         server(["rspamd", "--no-fork", "--insecure", *places], controller) as process,
     ):
-        for folder in (ham, spam):
-            _asking_each(partial(_rspamd_client, controller, f"/learn{folder.name}"))(folder)
+        # In the source's order: Rspamd skips a message that it already classes rightly, so the order matters.
+        with _rspamd_client(controller, "/learnham") as as_ham, _rspamd_client(controller, "/learnspam") as as_spam:
+            for path in sorted([*ham.iterdir(), *spam.iterdir()], key=lambda path: path.name):
+                (as_spam if path.parent == spam else as_ham)(path.read_bytes())
         connect = partial(_rspamd_client, scanner, "/checkv2")
         yield Contender([process.pid, store.pid], connect, _asking_each(connect))
 
