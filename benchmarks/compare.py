@@ -1,6 +1,7 @@
 """Train filterd, Rspamd, SpamAssassin and bogofilter on one labelled source, and measure them on another."""
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
@@ -61,6 +62,7 @@ def main():
             with CONTENDERS[name](home / name, home / "train/ham", home / "train/spam") as contender:
                 rows[name] = accuracy(spam, contender.verdicts(home / "test/all")) | speed(contender, messages)
                 rows[name]["Memory MB"] = "none kept" if name == "bogofilter" else round(memory_mb(*contender.pids))
+            print(name, rows[name], file=sys.stderr)
     print(
         f"{len(trained)} messages to train; {(~spam).sum()} ham and {spam.sum()} spam to test; {describe_machine()}\n"
     )

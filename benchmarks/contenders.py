@@ -102,6 +102,7 @@ def rspamd(home, ham, spam):
 def _ask_spamd(port, content):
     with socket.create_connection(("127.0.0.1", port)) as connection:
         connection.sendall(b"CHECK SPAMC/1.5\r\nContent-length: %d\r\n\r\n%s" % (len(content), content))
+        connection.shutdown(socket.SHUT_WR)  # or it waits for the last line to end
         reply = re.search(rb"Spam: (\w+) ; (\S+)", connection.makefile("rb").read())
     return float(reply[2]), reply[1] == b"True"
 
