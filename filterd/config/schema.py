@@ -137,8 +137,14 @@ class Config(Section):
 
     def _check_proxy(self, listener: Listener) -> None:
         url = listener.url
-        if listener.role == "inbound" and not self.domains and not url.is_local:
-            raise ValueError(f"domains: {url} is open to other machines, so list the recipient domains it serves")
+        # Without domains only trusted_networks are served, which must then be some other machines, but not all.
+        others = [network for network in self.trusted_networks if not network.is_loopback]
+        has_clients = url.is_local or (others and all(network.prefixlen for network in others))
+        if listener.role == "inbound" and not self.domains and not has_clients:
+            raise ValueError(
+                f"domains: {url} is open to other machines, so list the recipient domains it serves, "
+                "or list the mail servers that use it in trusted_networks"
+            )
         if listener.role == "outbound" and not listener.next_hop and self.next_hop.protocol != "smtp":
             raise ValueError(f"listeners: the outbound {url} needs its own next_hop, an SMTP server that sends mail")
 

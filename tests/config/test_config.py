@@ -24,6 +24,11 @@ def test_the_template_shows_the_defaults():
     assert load_config(CONFIG_TEMPLATE) == parse_config({}, CONFIG_TEMPLATE.parent)
 
 
+def test_an_open_address_needs_no_domains_if_it_serves_named_networks(load):
+    config = load("{listeners: [{url: 'lmtp://0.0.0.0:10025'}], trusted_networks: [172.18.0.0/16]}")
+    assert config.trusts("172.18.0.5") and not config.trusts("192.0.2.1")
+
+
 def test_what_is_shown_loads_again(load, tmp_path):
     added = "next_hop: lmtp+unix://run/lmtp\nlimits: {idle_time: 1500ms}\nmax_message_size: 25 MB\n"
     config = load(CLEAN + added + "retrain_every: 1234567s")
@@ -54,6 +59,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(load, saved):
         ("listeners: [{ulr: x}]", "listeners[0].ulr: unknown key; the nearest valid one is url"),
         ("listeners: [{url: 'smtp://[::1]:25', role: outbund}]", "the nearest is outbound"),
         ("listeners: [{url: 'smtp://0.0.0.0:25'}]", "list the recipient domains"),
+        ("{listeners: [{url: 'smtp://0.0.0.0:25'}], trusted_networks: [0.0.0.0/0]}", "list the recipient domains"),
         ("listeners: [{url: 'smtp://[::1]:25', role: outbound}]", "needs its own next_hop"),
         ("next_hop: smtp://127.0.0.1:10025", "mail would loop"),
         ("next_hop: smtp://mail.example.org", "write a host and a port"),
