@@ -144,6 +144,15 @@ def test_ratio_words_are_common_and_lopsided():
     assert list(RatioWords().fit(csr_matrix(counts), np.arange(40) // 20).columns_) == [1]
 
 
+@pytest.mark.parametrize("order", ["{0},{1}", "{1},{0}"])
+def test_the_report_shows_the_mistakes_of_the_best_model(folder, order):
+    # Spam has one of the two, and ham has both or neither, which only a tree can tell.
+    rows = [f"{n % 2 ^ n // 2 % 2},{n % 2},{n // 2 % 2}" for n in range(200)]
+    (folder / "sizes.csv").write_text("\n".join(["label,a,b", *rows]))
+    run(f"sizes.csv --model {order.format('bernoulli', 'forest')} --folds 2 --report report.html")
+    assert "The worst mistakes of forest" in (folder / "report.html").read_text()
+
+
 def test_the_report_is_self_contained_and_shows_mail_as_text(folder):
     with open(folder / "texts.tsv", "a") as file:
         file.write(f"ham\t<script>x</script> {SPAM}\n")
