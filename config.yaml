@@ -51,6 +51,14 @@ policies:
   #   actions: {tag: 7}
   #   next_hop: smtp://10.0.0.5:25
 
+# Each user gets a list of their held mail. With http and url, it links to pages where they release it themselves.
+digest:
+  every: 1d # null means never
+  hour: 7
+  contact: null # whom to ask; by default postmaster@ the user's domain
+  http: null # such as 127.0.0.1:9826
+  url: null # such as https://mail.example.org/held/
+
 # The mail that users send: the score from which it is spam, from which it is held, and each account's limit.
 outgoing:
   spam: 5

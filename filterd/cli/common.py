@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 import click
 
 from filterd.config import Config, find_config, load_config
-from filterd.mail.addresses import addresses
+from filterd.config.values import pasted_address
 
 T = TypeVar("T")
 
+address = pasted_address  # an option's type
 config_option = click.option(
     "-c", "--config", "config_file", type=click.Path(path_type=Path), metavar="FILE", help="The configuration file."
 )
@@ -22,13 +23,6 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 def configured(path: Path | None) -> Config:
     return load_config(find_config(path))
-
-
-def address(text: str) -> str:
-    """An option's type. Addresses get pasted from headers and logs, with a name or brackets."""
-    if len(found := addresses(text)) > 1:
-        raise ValueError(f"{text!r} is several addresses; give one")
-    return found[0] if found else text.strip(" <>")
 
 
 def printable(text: object) -> str:

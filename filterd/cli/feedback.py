@@ -4,25 +4,17 @@ from typing import Any
 
 import click
 
-from filterd.cli.common import address, config_option, configured, json_option, print_listing
+from filterd.cli.common import config_option, configured, json_option, print_listing
 from filterd.config.times import local_time, read_time
-from filterd.mail.addresses import mailbox, user_key
-from filterd.mail.decoding import decode_words
-from filterd.mail.headers import head_fields
 from filterd.store import Database, labels
 
 command = click.Group("feedback")
-_OPERATOR = "operator"
-
-
-def _reporter(text: str) -> str:
-    if not (user := user_key(address(text))):
-        raise ValueError(f"write an address, or {_OPERATOR}")
-    return "" if user == _OPERATOR else user
 
 
 def _choosing(command: Callable[..., Any]) -> Callable[..., Any]:
-    user = click.option("--user", "reporter", type=_reporter, metavar="ADDRESS", help="Whose reports, or `operator`.")
+    user = click.option(
+        "--user", "reporter", type=labels.read_reporter, metavar="ADDRESS", help="Whose reports, or `operator`."
+    )
     since = click.option("--since", type=read_time, metavar="DATE", help="Such as 2027-01-31 or 2027-01-31T09:00.")
     before = click.option("--before", type=read_time, metavar="DATE", help="Up to that time, and not including it.")
     return user(since(before(command)))
@@ -50,14 +42,14 @@ def forget(config_file: Path | None, **terms: Any) -> None:
 
 
 def _record(label: labels.StoredLabel) -> dict[str, Any]:
-    fields = head_fields(label.data)
+    author, subject = label.summary
     return {
         "id": label.id,
         "time": local_time(label.labelled_at),
-        "user": label.reporter or _OPERATOR,
+        "user": label.reporter or labels.OPERATOR,
         "label": "spam" if label.spam else "ham",
         "reach": label.reach.name.lower(),
         "via": label.via,
-        "author": mailbox(fields.get("from", [""])[0]).address,
-        "subject": decode_words(fields.get("subject", [""])[0])[:100],
+        "author": author,
+        "subject": subject,
     }

@@ -1,7 +1,5 @@
 """`filterd senders allow`, `block` and `remove`."""
 
-import contextlib
-import ipaddress
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,18 +9,8 @@ import click
 
 from filterd.cli.common import address, config_option, configured
 from filterd.config.values import address_or_domain
-from filterd.mail.domains import is_public_suffix
-from filterd.rules.list_entries import is_network
+from filterd.feedback.list_edits import allowing_caveat, check_blockable, read_entry
 from filterd.store import Database, lists
-
-
-def _entry(text: str) -> str:
-    with contextlib.suppress(ValueError):
-        return str(ipaddress.ip_network(text.strip(" []"), strict=False))
-    entry = address_or_domain(address(text) if text.strip().lstrip("*")[:1] != "@" else text)
-    if "@" not in entry and (is_public_suffix(entry) or entry[-1].isdigit()):
-        raise ValueError(f"{text!r} is nobody's domain; write an address, a domain such as example.org, or a network")
-    return entry
 
 
 def _user(text: str) -> str:
@@ -42,7 +30,7 @@ def _scope_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return click.option("--user", type=_user, metavar="ADDRESS", help="That user's own list.")(command)
 
 
-_entries_argument = click.argument("entries", metavar="ENTRY...", type=_entry, nargs=-1, required=True)
+_entries_argument = click.argument("entries", metavar="ENTRY...", type=read_entry, nargs=-1, required=True)
 
 
 def _scope(user: str | None, domain: str | None) -> str:
@@ -64,11 +52,8 @@ def allow(entries: tuple[str, ...], user: str | None, domain: str | None, config
     """Let through mail from an address, a domain or a client network. Default: for the whole site."""
     config = configured(config_file)
     _add(Database.of(config), "allow", entries, _scope(user, domain))
-    if not (config.dns.resolver or config.authserv_ids or all(map(is_network, entries))):
-        click.echo(
-            "Nothing here checks who sent a message, so an allowed address or domain only lowers the score. "
-            "To make it decide, set dns.resolver or authserv_ids."
-        )
+    if caveat := allowing_caveat(config, entries):
+        click.echo(caveat)
 
 
 @click.command()
@@ -77,8 +62,10 @@ def allow(entries: tuple[str, ...], user: str | None, domain: str | None, config
 @config_option
 def block(entries: tuple[str, ...], user: str | None, domain: str | None, config_file: Path | None) -> None:
     """Treat mail from an address or a domain as spam. Default: for the whole site."""
-    if network := next(filter(is_network, entries), None):
-        raise click.UsageError(f"{network} is a network; block it in the mail server, or with a rule that has `client`")
+    try:
+        check_blockable(entries)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
     _add(Database.of(configured(config_file)), "block", entries, _scope(user, domain))
 
 

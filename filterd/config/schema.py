@@ -7,12 +7,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
+from filterd.config.digest import Digest
 from filterd.config.dns import DnsSettings
 from filterd.config.feedback import Feedback, Retention
 from filterd.config.learning import ModelSettings
 from filterd.config.outgoing import Outgoing
 from filterd.config.policy import Actions, Policies
-from filterd.config.transport import ClientTls, HttpAddress, Limits, Listener, NextHop, NextHopSettings
+from filterd.config.transport import ClientTls, Endpoint, HttpAddress, Limits, Listener, NextHop, NextHopSettings
 from filterd.config.values import (
     Domain,
     Duration,
@@ -65,6 +66,7 @@ class Config(Section):
     people: People = ()
     actions: Actions = default({})
     policies: Policies = default({})
+    digest: Digest = default({})
     outgoing: Outgoing = default({})
     limits: Limits = default({})
     dns: DnsSettings = default({})
@@ -75,6 +77,11 @@ class Config(Section):
 
     def trusts(self, address: str) -> bool:
         return bool(address) and _is_within(address, self.trusted_networks)
+
+    @property
+    def web_addresses(self) -> list[Endpoint]:
+        """The console's, and the users' pages' if they have one."""
+        return [self.http, self.digest.http] if self.digest.http else [self.http]
 
     def actions_for(self, recipient: str) -> Actions:
         """The site's, then those of the recipient's domain, then the recipient's own."""
@@ -116,8 +123,11 @@ class Config(Section):
     def _routes_are_safe(self) -> Self:
         urls = [listener.url for listener in self.listeners]
         sockets = [(url.host, url.port, url.path) for url in urls]
-        if (self.http.host, self.http.port, None) in sockets:
-            raise ValueError(f"http: {self.http.address} is a listener's address too; give it its own port")
+        for key, web in zip(("http", "digest.http"), self.web_addresses, strict=False):
+            if (web.host, web.port, None) in sockets:
+                raise ValueError(f"{key}: {web.address} is a listener's address too; give it its own port")
+        if self.digest.http and self.digest.http.port == self.http.port:
+            raise ValueError(f"digest.http: port {self.http.port} is the console's; give the users' pages their own")
         for listener in self.listeners:
             url = listener.url
             if sockets.count((url.host, url.port, url.path)) > 1:

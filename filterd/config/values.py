@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from filterd.mail.addresses import user_key
+from filterd.mail.addresses import addresses, user_key
 from filterd.mail.domains import ascii_host
 
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
@@ -125,6 +125,13 @@ def address_or_domain(text: str) -> str:
         return user_key(_address(name)) if "@" in name else _domain(name)
     except ValueError:
         raise ValueError(f"{text!r} is not an address or a domain; write user@example.org or example.org") from None
+
+
+def pasted_address(text: str) -> str:
+    """Addresses get pasted from headers and logs, with a name or brackets."""
+    if len(found := addresses(text)) > 1:
+        raise ValueError(f"{text!r} is several addresses; give one")
+    return found[0] if found else text.strip(" <>")
 
 
 def _person(written: str) -> str:

@@ -12,6 +12,7 @@ from filterd.store import (
     colleagues,
     delivered,
     history,
+    mail_counts,
     quarantine,
     recipient_counts,
     samples,
@@ -28,6 +29,7 @@ _log = logging.getLogger(__name__)
 def expire(database: Database, config: Config) -> None:
     now, retention = _expiry_time(database), config.retention
     history.expire_history(database, now - retention.history.total_seconds())
+    mail_counts.expire_counts(database, now)
     counts = (
         quarantine.expire_quarantine(database, now - retention.quarantine.total_seconds()),
         samples.drop_older(database, now - retention.feedback.total_seconds()),

@@ -40,7 +40,7 @@ class Inbound:
         seconds = time.perf_counter() - started
         decisions = fit_to_listener(decisions, recipients, config, mail.listener, may_refuse=mail.may_refuse)
         replies = await self._carry_out(mail, findings, decisions, forged)
-        return Outcome(replies, findings.message, decisions, proven_domain=findings.proven_domain, scan_seconds=seconds)
+        return Outcome(replies, findings, decisions, scan_seconds=seconds)
 
     async def _carry_out(
         self, mail: Incoming, findings: Findings, decisions: Sequence[Decision], forged: RemoveResults

@@ -44,9 +44,9 @@ class Outbound:
             if findings and decision and any(reply.ok for reply in replies):
                 self._remember(mail, findings, decision)
         await self._limit.settle(mail, account, replies)
-        message, decisions = findings and findings.message, [decision] * len(mail.recipients) if decision else []
+        decisions = [decision] * len(mail.recipients) if decision else []
         replies += [ACCEPTED] * len(mail.reported_to)
-        return Outcome(replies, message, decisions, unjudged_action="relay", account=account)
+        return Outcome(replies, findings, decisions, unjudged_action="relay", account=account)
 
     def _account(self, mail: Incoming) -> str:
         """The login if the mail server gives it, since a thief can change the sender."""

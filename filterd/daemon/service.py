@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from mmap import mmap
 from pathlib import Path
+from typing import Any
 
 import uvicorn
+from starlette.applications import Starlette
 
 from filterd.config import Config
 from filterd.daemon.children import ControlPipe
@@ -16,6 +18,7 @@ from filterd.rules import RuleSet
 from filterd.scan.live import LiveScanner
 from filterd.store import Database
 from filterd.web.app import create_app
+from filterd.web.user_pages import create_user_app
 
 
 class _Server(uvicorn.Server):
@@ -27,29 +30,25 @@ class _Server(uvicorn.Server):
         # The stock loop wakes ten times a second, only to see whether to stop.
         await self.finished.wait()
 
-    def __init__(self, config: uvicorn.Config) -> None:
-        super().__init__(config)
+    def __init__(self, app: Starlette) -> None:
+        quiet: Any = {"log_config": None, "access_log": False, "server_header": False}
+        super().__init__(uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=2, **quiet))
         self.finished = asyncio.Event()
 
 
 async def run_service(
-    config: Config, rules: RuleSet, listening: socket.socket, metrics: Path, ready: mmap, control: ControlPipe
+    config: Config, rules: RuleSet, sockets: Sequence[socket.socket], metrics: Path, ready: mmap, control: ControlPipe
 ) -> None:
+    """`sockets` are those of `config.web_addresses`."""
     live = LiveScanner(config, rules, Database.of(config))
     await live.start()
-    settings = uvicorn.Config(
-        create_app(live, metrics, lambda: bool(ready[0])),
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_graceful_shutdown=2,
-    )
-    server, scheduler = _Server(settings), Scheduler(live)
-    serving = asyncio.create_task(server.serve([listening]))
+    scheduler = Scheduler(live)
+    apps = (create_app(live, metrics, lambda: bool(ready[0]), scheduler), create_user_app(live))
+    servers = {_Server(app): listening for app, listening in zip(apps, sockets, strict=False)}
+    serving = [asyncio.create_task(server.serve([listening])) for server, listening in servers.items()]
     working = asyncio.create_task(scheduler.run())
     await control.run(live.reconfigure)
     working.cancel()
-    server.finished.set()
-    await asyncio.wait([serving, working])
+    for server in servers:
+        server.finished.set()
+    await asyncio.wait([*serving, working])

@@ -23,7 +23,8 @@ class Sockets:
 
     def match(self, config: Config) -> None:
         """Open what `config` needs and close the rest; on failure, leave all as it was."""
-        wanted = {_place(each.url): each for each in (*config.listeners, Listener.model_construct(url=config.http))}
+        web = [Listener.model_construct(url=address) for address in config.web_addresses]
+        wanted = {_place(each.url): each for each in (*config.listeners, *web)}
         before = set(self._open)
         try:
             for place, listener in wanted.items():

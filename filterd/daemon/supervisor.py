@@ -114,7 +114,7 @@ class Supervisor:
         taken = {info.slot for info in self._children.values()}
         slot = next(slot for slot in itertools.count() if slot not in taken)
         counts = None if place == _SERVICE else self._connection_counts.add_worker(place, worker_count(config))
-        urls = [listener.url for listener in config.listeners] if counts else [config.http]
+        urls = [listener.url for listener in config.listeners] if counts else config.web_addresses
         sockets = {url: self._sockets[url] for url in urls}
 
         async def job(control: ControlPipe) -> None:
@@ -123,7 +123,7 @@ class Supervisor:
             else:
                 from filterd.daemon.service import run_service
 
-                await run_service(config, rules, sockets[config.http], self._metrics, self._ready, control)
+                await run_service(config, rules, [*sockets.values()], self._metrics, self._ready, control)
 
         others: list[Closable] = [self._signals, self._alarm, *(child.pipe for child in self._children)]
         others += self._sockets.all_but([*sockets.values()])
@@ -183,4 +183,4 @@ class Supervisor:
 
 
 def _fixed_at_fork(config: Config) -> object:
-    return {listener.url for listener in config.listeners}, config.http, config.database, worker_count(config)
+    return {listener.url for listener in config.listeners}, config.web_addresses, config.database, worker_count(config)

@@ -45,7 +45,8 @@ class Worker:
     async def run(self, sockets: Mapping[Endpoint, socket.socket], counts: WorkerCounts, control: ControlPipe) -> None:
         await self._live.start()
         partial_deliveries = StoredPartialDeliveries(self._live, self._blocking)
-        server = Server(self._live.config, ServerState(self, partial_deliveries, self._metrics, counts))
+        state = ServerState(self, partial_deliveries, self._metrics, counts, self._recorder.record_unhandled)
+        server = Server(self._live.config, state)
         await server.start(sockets)
         writing = asyncio.create_task(self._buffered.keep_writing())
 
@@ -67,7 +68,10 @@ class Worker:
         except HeaderTooLarge as error:
             refusal = Reply(552, f"5.3.4 Refused: {error}", Cause.SIZE)
             outcome = Outcome([refusal] * (len(mail.recipients) + len(mail.reported_to)), unjudged_action="refuse")
-        self._recorder.record(mail, outcome)
+        try:
+            self._recorder.record(mail, outcome)
+        except Exception:  # it has gone on: a 4xx now would send it twice
+            _log.exception("id=%s could not be recorded", mail.id)
         return outcome.replies
 
     async def learn(self, content: Content, spam: bool | None, user: str) -> bool:

@@ -9,6 +9,7 @@ from enum import StrEnum
 from filterd.auth.results import believed_ids, believed_results
 from filterd.config import Config
 from filterd.config.values import duration_text, size_text
+from filterd.feedback.blame import with_blame
 from filterd.feedback.support import Evidence, find_evidence, find_support
 from filterd.mail import AuthResults, Message, Trust, fingerprint, parse, stored_envelope
 from filterd.mail.addresses import account_address
@@ -17,7 +18,7 @@ from filterd.mail.reading import read
 from filterd.mail.sample import make_sample, parse_sample
 from filterd.mail.stored import own_verdict
 from filterd.rules.learned_facts import LearnedFacts, facts_to_learn
-from filterd.store import Database, labels, samples
+from filterd.store import Database, history, labels, samples
 from filterd.store.database import batches
 from filterd.store.label_edit import Labelled
 
@@ -78,16 +79,19 @@ def learn(
             batch = [
                 item._replace(support=each) for item, each in zip(batch, find_support(database, weighed), strict=True)
             ]
-        changed = labels.record(database, batch, time.time())
-        spam = sum(item.spam for item in changed)
-        tally.spam += spam
-        tally.ham += len(changed) - spam
-        tally.known += len(batch) - len(changed)
+        tally += record_labels(database, batch)
     if tally.spam or tally.ham:
         tally.over_age = samples.expire_samples(database, time.time() - config.retention.feedback.total_seconds())
         tally.over_size = samples.shrink_samples(database, config.feedback.max_size)
         labels.retire_old_reports(database)
     return tally
+
+
+def record_labels(database: Database, batch: list[Labelled]) -> Tally:
+    entries = history.find_each(database, {item.filterd_id for item in batch if item.mistake})
+    changed = labels.record(database, [with_blame(item, entries[item.filterd_id]) for item in batch], time.time())
+    spam = sum(item.spam for item in changed)
+    return Tally(spam, len(changed) - spam, known=len(batch) - len(changed))
 
 
 def forget(database: Database, config: Config, messages: Iterable[bytes], user: str = "") -> int:
@@ -127,7 +131,8 @@ def _read_report(
     message, sample = reading.message(opened), make_sample(data, reading, opened)
     reporter, auth = user and _address_of(user, message, config), _recorded_results(message, config)
     facts = facts_to_learn(message, auth, config, reporter, data)
-    flagged = held or own_verdict(message.headers).flagged
+    filterd_id, flagged = own_verdict(message.headers)
+    flagged = held or flagged
     filed, mistake = via in _FILED, flagged == (not spam)
     # A list that puts its own address in From speaks for many authors.
     names_one_sender = (
@@ -148,5 +153,6 @@ def _read_report(
         unmoved=filed and flagged == spam,
         proven_domain=facts.proven_domain,
         about_sender=bool(user) and (mistake or not filed) and (names_one_sender or not spam),
+        filterd_id=filterd_id.strip(),
     )
     return labelled, find_evidence(message) if user else None, facts

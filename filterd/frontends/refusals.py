@@ -1,14 +1,25 @@
-"""The log line for a client that is turned away before its mail reaches the handler, which logs the rest."""
+"""What happens to mail without the handler, which logs and records the rest."""
 
 import json
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from filterd.delivery.replies import Reply
 
 log = logging.getLogger(__name__)
 
 LOGGED_RECIPIENTS = 20
+
+
+class Unhandled(NamedTuple):
+    """A refusal before the message was read, or the news that an earlier attempt delivered it."""
+
+    id: str
+    client: str
+    sender: str
+    recipients: Sequence[str]
+    reply: Reply
 
 
 def log_refusal(reply: Reply, client: str, sender: str | None = None, recipients: Sequence[str] = ()) -> None:

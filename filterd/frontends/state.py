@@ -1,7 +1,7 @@
 """What a worker's sessions share."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from filterd.delivery.replies import Reply
 from filterd.frontends.counts import WorkerCounts
 from filterd.frontends.incoming import Incoming
 from filterd.frontends.observer import Observer
+from filterd.frontends.refusals import Unhandled
 
 
 class Handler(Protocol):
@@ -39,6 +40,7 @@ class ServerState:
     partial_deliveries: PartialDeliveries
     observer: Observer
     counts: WorkerCounts
+    record: Callable[[Unhandled], None] = lambda _: None  # in the history
     sessions: set[Session] = field(default_factory=set)
     late_answers: set[asyncio.Task[None]] = field(default_factory=set)  # each waits for one, and records it
     draining: bool = False

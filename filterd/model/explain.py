@@ -1,6 +1,7 @@
 """Why a message got its score: each member's opinion, and the words and traits that weighed most."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,6 +20,7 @@ from filterd.model.words import Hashes, hash_pairs
 _SHOWN = 5
 _SLIGHT = 0.01  # log-odds
 _LONGEST_WORD = 30
+_TITLE = re.compile(r" ?\b(Suspicious|Reassuring|Spammy words|Harmless words|Chance of spam): ")
 
 
 def _percent(odds: float) -> str:
@@ -64,9 +66,35 @@ def _weightiest(weighed: list[tuple[float, str]], sign: int) -> list[str]:
     return [name for _, name in ranked[:_SHOWN]]
 
 
-def _in_words(traits: list[str], message: Message) -> list[str]:
-    brands = {f"{place}_brand": brand.title for place, brand in named_brands(message).items() if brand}
-    return [MEANINGS[trait].format_map(brands) for trait in traits]
+def _in_words(traits: list[str], message: Message) -> str:
+    text = "; ".join([MEANINGS[trait] for trait in traits])
+    if "{" not in text:
+        return text
+    return text.format_map({f"{place}_brand": brand.title for place, brand in named_brands(message).items() if brand})
+
+
+def _trait_parts(traits: list[tuple[float, str]], message: Message) -> dict[str, str]:
+    return {
+        "Suspicious": _in_words(_weightiest([each for each in traits if each[1] not in IN_FAVOUR], 1), message),
+        "Reassuring": _in_words(_weightiest([each for each in traits if each[1] in IN_FAVOUR], -1), message),
+    }
+
+
+def _sentences(parts: dict[str, str]) -> str:
+    return " ".join([f"{title}: {text}." for title, text in parts.items() if text])
+
+
+def split_explanation(detail: str) -> list[tuple[str, str]]:
+    """Each title and its text. The words of a message cannot hold a title, since they have no capitals or colons."""
+    pieces = _TITLE.split(detail)
+    return [(title, text.removesuffix(".")) for title, text in zip(pieces[1::2], pieces[2::2], strict=True)]
+
+
+def brief_explanation(message: Message, found: Features, starter: Starter) -> str:
+    """The traits alone, in the starter's order of weight, which is cheap enough for every message."""
+    return _sentences(
+        _trait_parts([(starter.traits[each], each) for each in found.traits if each in starter.traits], message)
+    )
 
 
 def explanation(message: Message, found: Features, starter: Starter, site: Site | None) -> str:
@@ -86,13 +114,9 @@ def explanation(message: Message, found: Features, starter: Starter, site: Site 
         for weight, trait in zip(_weighed_traits(found, terms), found.traits, strict=True)
         if trait in starter.traits
     ]
-    parts = {
-        "Suspicious": "; ".join(
-            _in_words(_weightiest([each for each in traits if each[1] not in IN_FAVOUR], 1), message)
-        ),
-        "Reassuring": "; ".join(_in_words(_weightiest([each for each in traits if each[1] in IN_FAVOUR], -1), message)),
+    parts = _trait_parts(traits, message) | {
         "Spammy words": ", ".join(_weightiest(words, 1)),
         "Harmless words": ", ".join(_weightiest(words, -1)),
         "Chance of spam": ", ".join(f"{name} {_percent(odds)}" for name, odds in said.items()),
     }
-    return " ".join(f"{title}: {text}." for title, text in parts.items() if text)
+    return _sentences(parts)

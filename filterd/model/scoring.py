@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from filterd.mail import Message
-from filterd.model.explain import explanation
+from filterd.model.explain import brief_explanation, explanation
 from filterd.model.features import FEATURE_VERSION, Features
 from filterd.model.file import StaleModel, mapped, unpack
 from filterd.model.site import Site
@@ -46,7 +46,11 @@ class Model:
         above = (self.odds(found) - FLAG_ODDS) * POINTS_PER_ODDS
         # Points level off without ever tying, so that rules still count and messages still sort.
         room = _HEADROOM if self.site or above < 0 else _STARTER_HEADROOM
-        detail = explanation(message, found, self.starter, self.site) if explain else ""
+        detail = (
+            explanation(message, found, self.starter, self.site)
+            if explain
+            else brief_explanation(message, found, self.starter)
+        )
         return Assessment(5 + room * math.tanh(above / room), detail)
 
 

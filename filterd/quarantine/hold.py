@@ -10,7 +10,8 @@ from filterd.mail.message import summary
 from filterd.policy.decision import Decision
 from filterd.policy.findings import Findings
 from filterd.store import Database, quarantine
-from filterd.store.quarantine import Held, HeldCopy
+from filterd.store.history_entry import LONGEST_NAME
+from filterd.store.quarantine import Held, HeldCopy, owner_of
 
 
 def hold(
@@ -24,8 +25,12 @@ def hold(
         "trace": [*own_results, ("Received", mail.received)],
         "forged": forged_ids,
     }
-    copies = [
-        HeldCopy(mail.recipients[position].address, each.score, each.reasons) for position, each in decisions.items()
-    ]
-    held = Held(mail.id, time.time(), mail.sender.address, *summary(findings.message), len(mail.content), route, copies)
-    quarantine.hold(database, held, pieces(b"", mail.content))
+    message, copies = findings.message, []
+    for position, decision in decisions.items():
+        recipient = mail.recipients[position].address
+        copies.append(
+            HeldCopy(recipient, decision.score, decision.reasons, "" if mail.outgoing else owner_of(recipient))
+        )
+    held = Held(mail.id, time.time(), mail.sender.address, *summary(message), len(mail.content), route, copies)
+    held = held._replace(author_name=message.author.name[:LONGEST_NAME])
+    quarantine.hold(database, held, pieces(b"", mail.content), message.header("message-id"))

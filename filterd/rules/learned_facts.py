@@ -6,7 +6,7 @@ from filterd.config import Config
 from filterd.mail import AuthResults, Envelope, Message
 from filterd.mail.addresses import domain_of, header_addresses, user_key
 from filterd.mail.domains import is_freemail, registered_domain
-from filterd.rules.context import build_context, is_refuted
+from filterd.rules.context import RuleContext, build_context, is_refuted
 from filterd.rules.reported_domains import counted_keys
 from filterd.rules.reports import remember
 
@@ -22,7 +22,11 @@ class LearnedFacts(NamedTuple):
 def facts_to_learn(
     message: Message, auth: AuthResults, config: Config, user: str = "", content: bytes = b""
 ) -> LearnedFacts:
-    context = build_context(message, Envelope(), auth, content)
+    return facts_in(build_context(message, Envelope(), auth, content), config, user)
+
+
+def facts_in(context: RuleContext, config: Config, user: str = "") -> LearnedFacts:
+    message, auth = context.message, context.auth
     # Without `domains`, whom the mail was for is all that tells which domains are the site's.
     served = config.domains or map(domain_of, (user, *header_addresses(message, "delivered-to", "to")))
     own, domain = frozenset(map(registered_domain, served)) - {""}, context.author_domain

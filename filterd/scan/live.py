@@ -37,7 +37,7 @@ class LiveScanner:
         self.store_is_up = self.needs_rebuild = False
         self._position, self._opened = Position(), ("", 0)
         self._threads, self._polled = ThreadPoolExecutor(2), asyncio.Event()
-        self._complaints: dict[str, str] = {}
+        self.complaints: dict[str, str] = {}
         self._dns = dns
         self._verifier = self._new_verifier()
         self._assemble()
@@ -140,6 +140,6 @@ class LiveScanner:
 
     def _complain(self, subject: str, complaint: str) -> None:
         """Log a lasting trouble once, and its end."""
-        if complaint != self._complaints.get(subject, ""):
+        if complaint != self.complaints.get(subject, ""):
             _log.warning("%s", complaint or f"the {subject} can be read again")
-        self._complaints[subject] = complaint
+        self.complaints[subject] = complaint

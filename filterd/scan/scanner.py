@@ -59,7 +59,7 @@ class Scanner:
                     auth = await verifier.with_listings(auth, hosts)
                 context = build_context(message, envelope, auth, content)
                 hits = self.rules.apply(context, self.facts, self.model, time.time(), explain)
-        return Findings(message, context.author_domain if context.proven else "", auth_header, self.model.version, hits)
+        return Findings(context, auth_header, self.model.version, hits)
 
     async def scan_outgoing(self, content: Bytes, envelope: Envelope) -> Findings:
         """For no recipient, so the hits are under the empty string. Nothing is looked up."""

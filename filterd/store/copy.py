@@ -60,7 +60,10 @@ def _read_rows(source: Database) -> Generator[tuple[Table, list[dict[str, Any]]]
     with source.snapshot() as reader:
         for table in tables.metadata.sorted_tables:
             bulky = any(isinstance(column.type, LargeBinary) and not column.nullable for column in table.c)
-            rows = reader.execute(select(table).execution_options(yield_per=50 if bulky else 5000)).mappings()
+            # The target numbers the history's rows itself, so that its counter goes on from the last.
+            serial = table.autoincrement_column
+            query = select(*(column for column in table.c if column is not serial)).order_by(serial)
+            rows = reader.execute(query.execution_options(yield_per=50 if bulky else 5000)).mappings()
             for batch in rows.partitions():
                 yield table, [dict(row) for row in batch]
 

@@ -198,10 +198,13 @@ def _file_lock(path: Path) -> Iterator[Callable[[], bool] | None]:
         yield (lambda: os.fstat(file.fileno()).st_nlink > 0) if claimed else None
 
 
-def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], *, adding: bool = False) -> None:
+    """Where a row exists, the new values replace its own or, with `adding`, are added to them."""
     if rows:
         statement = importlib.import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
         changed = {name: statement.excluded[name] for name in rows[0] if not table.c[name].primary_key}
+        if adding:
+            changed = {name: table.c[name] + value for name, value in changed.items()}
         connection.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=changed), rows)
 
 

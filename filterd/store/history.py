@@ -1,83 +1,83 @@
-"""What became of each message, for each recipient: envelope, subject and reasons, never the body."""
+"""The record of what became of each message, for each recipient."""
 
+import heapq
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, Select, delete, func, insert, select
+from sqlalchemy import Connection, Select, delete, func, insert, or_, select
 
+from filterd.store import mail_counts
 from filterd.store.database import Database
-from filterd.store.search import matches, searchable
+from filterd.store.history_entry import Entry
+from filterd.store.history_index import newest_first
+from filterd.store.pasted import readings
+from filterd.store.search import marked
 from filterd.store.tables import history
 from filterd.store.trusted_time import clock_lag
 
-_EXPIRY_BATCH = 20_000  # short transactions, so that the quarantine never waits long
+__all__ = ["Entry"]
+
+_EXPIRY_BATCH = 5000  # short transactions, so that the quarantine never waits long
+_NO_NUMBER = 2**63 - 1
 _ENTRIES = select(history.c.entry, history.c.time)
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
-class Entry(NamedTuple):
-    """Stored as a JSON array: add new fields at the end, with a default."""
-
-    id: str
-    time: float
-    client: str
-    sender: str
-    recipient: str
-    author: str
-    subject: str
-    verdict: str  # ham, spam or unjudged
-    score: float | None
-    action: str
-    model: str
-    reasons: Sequence[Sequence[Any]]  # name, points, detail
-    reply: str  # what the client was told
-    account: str = ""  # that sent it, if it is outgoing
-
-    @property
-    def filed_verdict(self) -> str:
-        return f"outgoing {self.verdict}" if self.account and self.verdict != "unjudged" else self.verdict
-
-
 def append(database: Database, entries: Sequence[Entry]) -> None:
+    with database.transaction() as connection:
+        append_within(connection, entries)
+
+
+def append_within(connection: Connection, entries: Sequence[Entry]) -> None:
+    if lag := clock_lag(connection):
+        entries = [entry._replace(time=entry.time + lag) for entry in entries]
     rows = [
         {
             "time": entry.time,
             "id": entry.id,
             "verdict": entry.filed_verdict,
-            "search": searchable(
-                (entry.sender, entry.recipient, entry.author, *[entry.account] * bool(entry.account)),
-                entry.id,
-                entry.subject,
-            ),
+            "search": entry.search_text,
             "entry": _encode(entry),
         }
         for entry in entries
     ]
-    with database.transaction() as connection:
-        if lag := clock_lag(connection):
-            rows = [row | {"time": entry.time + lag} for row, entry in zip(rows, entries, strict=True)]
+    # First, since its locks make writers take turns, so that one message's rows get neighbouring numbers.
+    mail_counts.add(connection, entries)
+    if rows:
         connection.execute(insert(history), rows)
 
 
-def search(database: Database, words: str, verdict: str, before: float | None, limit: int) -> list[Entry]:
-    """Newest first: the entries of up to `limit` messages whose id, addresses and subject hold every word."""
-    wanted = [matches(history.c.search, word) for word in words.split()]
-    if verdict:
-        wanted.append(history.c.verdict.in_([verdict, f"outgoing {verdict}"]))
-    if before is not None:
-        wanted.append(history.c.time < before)
-    # A message's entries share their time, and stay on one page.
-    times = select(history.c.time).where(*wanted).distinct().order_by(history.c.time.desc()).limit(limit)
-    with database.transaction() as connection:
-        page = history.c.time.in_(connection.scalars(times).all())
-        return _read(connection, _ENTRIES.where(page, *wanted).order_by(history.c.time.desc()))
+def search(database: Database, typed: str, kind: str, before: float | None, limit: int) -> list[Entry]:
+    """Newest first: the entries of up to `limit` messages. `kind` is a verdict, an outcome or a refusal's cause."""
+    with database.snapshot() as connection:
+        since = select(history.c.number).where(history.c.time >= (before or 0)).order_by(history.c.time, "number")
+        below = (before is not None and connection.scalar(since.limit(1))) or _NO_NUMBER
+        kinds = [marked(kind)] * bool(kind)
+        meanings = [reading._replace(patterns=(*reading.patterns, *kinds)) for reading in readings(typed)]
+        # A message's entries share their time, and stay on one page.
+        times = set[float]()
+        for _, time in heapq.merge(*(newest_first(connection, each, below) for each in meanings), reverse=True):
+            times.add(time)
+            if len(times) == limit:
+                break
+        fits = or_(*(each.condition(history.c.id, history.c.search) for each in meanings))
+        return _read(connection, _ENTRIES.where(history.c.time.in_(times), fits).order_by(history.c.number.desc()))
 
 
 def find(database: Database, id: str) -> list[Entry]:
     """All that happened to one message, oldest first."""
+    return find_each(database, [id])[id]
+
+
+def find_each(database: Database, ids: Collection[str]) -> defaultdict[str, list[Entry]]:
+    found = defaultdict[str, list[Entry]](list)
+    query = _ENTRIES.where(history.c.id.in_([id for id in ids if id.isascii() and id.isprintable()]))
     with database.transaction() as connection:
-        return _read(connection, _ENTRIES.where(history.c.id == id).order_by(history.c.time))
+        for entry in _read(connection, query.order_by(history.c.time, history.c.number)):
+            found[entry.id].append(entry)
+    return found
 
 
 def count_verdicts(database: Database) -> tuple[int, int]:
@@ -93,17 +93,8 @@ def _read(connection: Connection, query: Select[Any, Any]) -> list[Entry]:
 
 
 def expire_history(database: Database, before: float) -> None:
-    oldest = select(history.c.time).where(history.c.time < before).order_by(history.c.time).limit(_EXPIRY_BATCH)
+    oldest = select(history.c.number).where(history.c.time < before).limit(_EXPIRY_BATCH)
     deleted = True
     while deleted:
         with database.transaction() as connection:
-            deleted = connection.execute(delete(history).where(history.c.time.in_(oldest))).rowcount > 0
-
-
-def grouped(entries: Iterable[Entry]) -> list[tuple[Entry, list[str]]]:
-    """The entries that differ only in their recipient, as the first of them and all the recipients."""
-    groups: dict[object, tuple[Entry, list[str]]] = {}
-    for entry in entries:
-        key = (entry.id, entry.time, entry.score, entry.action, entry.reply, *[reason[0] for reason in entry.reasons])
-        groups.setdefault(key, (entry, []))[1].append(entry.recipient)
-    return list(groups.values())
+            deleted = connection.execute(delete(history).where(history.c.number.in_(oldest))).rowcount > 0

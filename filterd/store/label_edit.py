@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 class Labelled(NamedTuple):
     id: str  # the message's fingerprint
-    deflated: bytes
+    deflated: bytes  # empty if it is reported from the history
     spam: bool
     reporter: str  # empty for the operator
     via: str
@@ -32,6 +32,12 @@ class Labelled(NamedTuple):
     proven_domain: str = ""
     about_sender: bool = False  # it junks the author for the reporter or, as ham, ends that
     support: Support = Support()
+    filterd_id: str = ""
+    domain: str = ""  # whose mail it was
+    blamed: Sequence[str] = ()  # the reasons that were behind a mistake
+
+
+_KEPT_AS_GIVEN = ("reporter", "spam", "via", "author", "proven_domain", "about_sender", "filterd_id", "domain")
 
 
 def report_key(label: Mapping[str, Any]) -> str:
@@ -72,9 +78,8 @@ class LabelEdit:
         if contrary and item.yields_to and (contrary["via"] in item.yields_to or not (own or item.mistake)):
             return False
         self.withdraw(item.id, item.reporter)
-        label = {
-            name: getattr(item, name) for name in ("reporter", "spam", "via", "author", "proven_domain", "about_sender")
-        }
+        label = {name: getattr(item, name) for name in _KEPT_AS_GIVEN}
+        label["blamed"] = ",".join(item.blamed) if item.mistake else None
         label |= {"sample_id": item.id, "labelled_at": now, "sequence": self._log.next_sequence()}
         self._labels[item.id][item.reporter] = label
         self.weigh(item.id, item.reporter, item.support)

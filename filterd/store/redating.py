@@ -11,6 +11,7 @@ _DATES = (
     tables.delivered.c.time,
     tables.history.c.time,
     tables.quarantine.c.time,
+    tables.quarantine_copies.c.unannounced_since,
     tables.samples.c.labelled_at,
     tables.sender_domains.c.first_seen,
     tables.sender_domains.c.last_seen,

@@ -73,7 +73,7 @@ def read_samples(
 
 
 def _trainable(everything: bool) -> ColumnElement[bool]:
-    return samples.c.reach >= (Reach.REPORTER if everything else Reach.TRAINING)
+    return (samples.c.reach >= (Reach.REPORTER if everything else Reach.TRAINING)) & (samples.c.size > 0)
 
 
 def _by_turns(sources: Sequence[Iterable[Any]]) -> Iterator[Any]:

@@ -17,7 +17,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 def as_text(value: str) -> str:
@@ -76,7 +76,7 @@ samples = Table(
     Column("spam", Boolean, nullable=False),
     Column("sequence", BigInteger, nullable=False, index=True),
     Column("labelled_at", Double, nullable=False),
-    Column("size", Integer, nullable=False),
+    Column("size", Integer, nullable=False),  # 0 if it was reported from the history, which has no text to keep
     Column("counted", JSON, nullable=False),
     Column("reach", Integer, nullable=False, server_default="2"),
     Column("backer", MailKey, nullable=False, server_default=""),
@@ -104,6 +104,11 @@ labels = Table(
     Column("about_sender", Boolean, nullable=False, server_default=false()),
     Column("reach_alone", Integer),  # null until the report has been weighed
     Column("reach_together", Integer),
+    Column("filterd_id", MailKey, nullable=False, server_default="", index=True),
+    Column("domain", MailKey, nullable=False, server_default=""),  # whose mail it was
+    Column("blamed", MailKey),  # if it corrects a verdict: the reasons that were behind that, between commas
+    Index("ix_labels_reporter", "reporter", "labelled_at", "spam"),
+    Index("ix_labels_corrections", "spam", "labelled_at", "blamed", "domain", "author"),
 )
 
 senders = Table(
@@ -157,6 +162,7 @@ quarantine = Table(
     Column("route", JSON, nullable=False),
     Column("sender_search", MailText, nullable=False),
     Column("claimed_until", Double, nullable=False),
+    Column("author_name", MailText, nullable=False, server_default=""),
 )
 
 # A row for each recipient for whom a message is still held.
@@ -169,6 +175,9 @@ quarantine_copies = Table(
     Column("search", MailText, nullable=False),
     Column("score", Double, nullable=False),
     Column("reasons", JSON, nullable=False),
+    Column("words", MailText, nullable=False, server_default=""),  # what the history would find it by
+    Column("owner", MailKey, nullable=False, server_default="", index=True),  # the user who may see it, if any
+    Column("unannounced_since", Double, index=True),  # null once a digest has listed it, or if none is to
 )
 
 quarantine_chunks = Table(
@@ -183,6 +192,7 @@ quarantine_chunks = Table(
 history = Table(
     "history",
     metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
     Column("time", Double, nullable=False),
     Column("id", Text, nullable=False),
     Column("verdict", Text, nullable=False),
@@ -190,6 +200,20 @@ history = Table(
     Column("entry", Text, nullable=False),
     Index("ix_history_time", "time"),
     Index("ix_history_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+# The history's rows, counted by the hour and by the day. The empty domain stands for all.
+mail_counts = Table(
+    "mail_counts",
+    metadata,
+    Column("span", Text, primary_key=True),
+    Column("domain", MailKey, primary_key=True),
+    Column("start", BigInteger, primary_key=True, autoincrement=False),
+    Column("kind", Text, primary_key=True),
+    Column("name", MailKey, primary_key=True),
+    Column("count", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 models = Table(

@@ -36,13 +36,14 @@ def retrain(
             return Proposal(False, f"{bad} was rolled back; {remedy}")
         weigh_old_reports(database, config)
         everything = delivered.has_one_user(database)  # what the only user does not want, nobody does
+        live = open_model(config, database, models.live_version(database)).model
         with (
             closing(_unreported(database)) as unreported,
             closing(samples.read_samples(database, everything)) as stored,
         ):
             proposal = propose(
                 map(Sample._make, stored),
-                open_model(config, database, models.live_version(database)).model,
+                live,
                 load_model(STARTER_MODEL),
                 config.model,
                 unreported=unreported,
@@ -56,7 +57,9 @@ def retrain(
             # Written and read back first: only a model that is known to load goes live.
             create_file(path := model_path(config, proposal.version), proposal.model, replace=True)
             load_model(path)
-            models.promote(database, proposal.version, proposal.info, proposal.model, time.time())
+            compared = {"live": live.version, "of_live": proposal.live_figures, "of_this": proposal.candidate_figures}
+            info = proposal.info | ({"compared": compared} if proposal.live_figures else {})
+            models.promote(database, proposal.version, info, proposal.model, time.time())
             lift_hold(database)
         if not dry_run:
             note_retrain(database)

@@ -14,10 +14,13 @@ from filterd.scan.live import LiveScanner
 from filterd.store import StoreError
 from filterd.store.quarantine import NotHeld
 from filterd.web import api, console, pages
+from filterd.web.console.models import Retrainer
 from filterd.web.metrics import Exporter
 
 
-def create_app(live: LiveScanner, metrics_folder: Path, is_ready: Callable[[], bool]) -> Starlette:
+def create_app(
+    live: LiveScanner, metrics_folder: Path, is_ready: Callable[[], bool], retrainer: Retrainer
+) -> Starlette:
     exporter = Exporter(live, metrics_folder)
 
     async def metrics(request: Request) -> Response:
@@ -31,10 +34,11 @@ def create_app(live: LiveScanner, metrics_folder: Path, is_ready: Callable[[], b
 
     public = [Route("/metrics", metrics), Route("/healthz", healthy), Route("/readyz", ready)]
     app = Starlette(
-        routes=[*public, *api.ROUTES, *pages.ROUTES, *console.ROUTES],
+        routes=[*public, *api.ROUTES, *console.ROUTES],
         exception_handlers={HTTPException: _explain, StoreError: _explain},
     )
-    app.state.live = live
+    app.state.live, app.state.retrainer = live, retrainer
+    app.router.redirect_slashes = False  # the redirect would name the scheme and the host behind a proxy
     return app
 
 

@@ -37,5 +37,10 @@ def same(offered: str, secret: str) -> bool:
     return bool(secret) and hmac.compare_digest(offered.encode(errors="replace"), secret.encode())
 
 
+def sign(key: str, text: str) -> str:
+    """Empty without a key, which is the same as nothing."""
+    return key and hmac.new(key.encode(), text.encode(errors="replace"), "sha256").hexdigest()
+
+
 def _path(config: Config, scope: str) -> Path:
     return config.state_dir / "tokens" / scope

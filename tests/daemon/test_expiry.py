@@ -10,10 +10,10 @@ from filterd.config import parse_config
 from filterd.daemon.expiry import expire
 from filterd.feedback.learn import Via, learn
 from filterd.feedback.sent import import_sent
-from filterd.store import Database, history, quarantine, samples, senders, tables
+from filterd.store import Database, held_search, history, quarantine, samples, senders, tables
 from filterd.store.changes import Kind
 from tests.store.conftest import location  # noqa: F401
-from tests.store.test_store import entry, facts, held
+from tests.store.test_store import entry, facts, held, held_ids
 from tests.support.wire import message
 
 HOUR, DAY, YEAR = 3600, 86400, 365 * 86400
@@ -36,7 +36,10 @@ class Records:
         """History, held messages, senders and samples after an expiry at that time."""
         self.now = START + seconds
         expire(self.database, self.config)
-        listed = (history.search(self.database, "", "", None, 9), quarantine.search(self.database))
+        listed = (
+            history.search(self.database, "", "", None, 9),
+            held_search.read(self.database, held_ids(self.database)),
+        )
         return [*map(len, (*listed, senders.list_senders(self.database, 0))), samples.count_samples(self.database).spam]
 
     def left_after_a_week_from(self, seconds):

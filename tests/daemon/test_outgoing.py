@@ -33,8 +33,8 @@ def test_a_thiefs_spam_goes_out_unmarked_teaches_nothing_and_names_the_account(s
         assert site.metric("filterd_messages_total", verdict="spam") == 0
         wait_for(lambda: "POSES_AS_COLLEAGUE" in reasons(site.deliver(posing)))
         session = sign_in(site)
-        wait_for(lambda: ZOE in site.request("/", headers=session)[1])
-        page = site.request("/?verdict=outgoing+spam", headers=session)[1]
+        wait_for(lambda: ZOE in site.request("/mail", headers=session)[1])
+        page = site.request("/mail?verdict=outgoing+spam", headers=session)[1]
     assert sent.endswith(SPAM) and b"X-Spam" not in sent
     assert [entry["correspondent"] for entry in site.records("senders", "list") if "user" in entry] == [ZOE]
     assert [entry["name"] for entry in site.records("senders", "names")] == ["Ann Archer"]

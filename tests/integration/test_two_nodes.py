@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.mailbox import prose, sample, write_index
 from tests.support.postgresql import running_postgresql
 from tests.support.site import GTUBE, Site, header, reasons
+from tests.support.web import Visitor, digest_links, digest_text
 from tests.support.wire import Client, Sink, free_port, message, wait_for
 
 BOB, FRIEND = "bob@example.org", "friend@example.net"
@@ -18,6 +21,24 @@ def server():
 def nodes(tmp_path, sink, server):
     shared = {"database": server.new_database(), "actions": {"divert": 50}}
     return [Site(tmp_path / name, sink, hostname=f"{name}.example.org", **shared) for name in ("one", "two")]
+
+
+def test_nodes_send_one_digest_whose_link_works_on_either(nodes):
+    for node in nodes:
+        node.settings["digest"] = {"every": "1s", "http": f"127.0.0.1:{free_port()}", "url": "https://example.org/"}
+    one, two = nodes
+    with one.serving(), two.serving():
+        for count, node in enumerate([*nodes, *nodes], 1):
+            node.deliver(message(GTUBE, f"Held {count}"))
+            wait_for(lambda count=count: len(one.sink.received) >= count)
+        assert [digest_text(each.content).count("\nHeld ") for each in one.sink.received] == [1] * 4
+        query = digest_links(one.sink.received[0].content)[0].removeprefix("https://example.org/")
+        visitors = [Visitor(f"http://{node.settings['digest']['http']}/") for node in nodes]
+        pages = [visitor.get(query) for visitor in visitors]
+        with ThreadPoolExecutor(2) as pool:
+            answers = list(pool.map(lambda visitor, page: visitor.press(page, "Release to"), visitors, pages))
+        assert all("has been released" in answer.text for answer in answers)
+    assert len(one.sink.received) == 5
 
 
 def test_nodes_share_reports_models_and_the_quarantine(nodes):

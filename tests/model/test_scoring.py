@@ -153,7 +153,7 @@ def test_the_explanation_names_members_words_and_traits():
     parts = dict(part.split(": ", 1) for part in detail.split(". "))
     assert [opinion.split()[0] for opinion in parts["Chance of spam"].split(", ")] == ["logistic", "svm", "starter"]
     assert any(f'"{word}"' in parts["Spammy words"] for word in CASINO.split())
-    assert site_model().assess(message) == (points, "")
+    assert site_model().assess(message) == (points, "Reassuring: it is from a subdomain, as firms' mail often is.")
 
 
 def test_the_explanation_is_in_a_postmasters_words():

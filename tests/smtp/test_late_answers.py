@@ -76,6 +76,14 @@ def test_after_a_late_failure_the_retry_is_delivered(proxy, client, sink, slow, 
     assert (client.send(message()), len(sink.received)) == (250, 1)
 
 
+def test_a_late_answer_is_recorded_under_the_id_that_was_deferred(proxy, client, sink, slow):
+    sink.script[b"."], proxy.state.record = slow, (events := []).append
+    assert client.send(message()) == 451
+    slow.give()
+    settled(proxy)
+    assert [(each.id in client.text, each.recipients, each.reply.code) for each in events] == [(True, [BOB], 250)]
+
+
 def test_an_answer_that_never_comes_is_given_up(proxy, client, sink, slow, monkeypatch):
     monkeypatch.setattr(connection, "LATE_ANSWER_SECONDS", 0)
     sink.script[b"."] = slow

@@ -11,8 +11,8 @@ import sys
 import pytest
 
 from filterd.store import Database, StoreError, models, quarantine, samples
-from tests.store.test_released import RELEASED
-from tests.store.test_store import held
+from tests.store.test_released import released
+from tests.store.test_store import delete_copies, held
 from tests.support.site import Site
 
 # The command, which sends itself the signal once it has copied some rows.
@@ -70,7 +70,7 @@ def test_a_copy_that_is_stopped_leaves_nothing_that_restores(site, store, backup
 
 
 def test_the_bare_tables_that_an_earlier_release_left_are_no_backup(backup):
-    backup.write_bytes(RELEASED)
+    backup.write_bytes(released("0001"))
     with contextlib.closing(sqlite3.connect(backup)) as connection, connection:
         for (table,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             if table not in ("clock", "alembic_version"):
@@ -96,7 +96,7 @@ def test_a_backup_that_lost_its_end_is_refused(site, store, backup, missing):
 def test_the_log_of_a_store_that_was_removed_is_not_applied_to_the_restored_one(site, store, backup):
     site.run("database", "copy", backup)
     with contextlib.closing(Database(store)) as database:
-        quarantine.remove_copies(database, "m1", held().recipients)
+        delete_copies(database, "m1", *held().recipients)
         stale = (log := store.with_name("filterd.sqlite-wal")).read_bytes()
     store.unlink()
     log.write_bytes(stale)
@@ -114,7 +114,7 @@ def test_a_damaged_page_is_blamed_on_the_store_that_has_it(site, store, backup):
 
 
 def test_a_damaged_sample_does_not_stop_a_retrain(site):
-    store = site.file("state/filterd.sqlite", RELEASED)
+    store = site.file("state/filterd.sqlite", released("0001"))
     with contextlib.closing(Database(store)) as database:
         samples.count_samples(database)
         with database.transaction() as connection:

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -15,6 +16,7 @@ from filterd.store import (
     changes,
     colleagues,
     delivered,
+    held_search,
     history,
     labels,
     models,
@@ -28,6 +30,7 @@ from filterd.store import (
 from filterd.store.changes import Kind, Position, changes_since, changing, expire_facts
 from filterd.store.copy import copy_store
 from filterd.store.deliveries import record_delivery
+from filterd.store.history_entry import grouped
 from filterd.store.label_edit import Labelled
 from filterd.store.notes import read_note
 
@@ -50,13 +53,23 @@ def entry(id, time, subject="Hello", verdict="ham", recipient="u@example.org"):
     return history.Entry(id, time, *envelope, subject, verdict, 1.0, "deliver", "starter", [], "250 ok")
 
 
+def held_ids(database, **terms):
+    return held_search.find_ids(database, held_search.choose(held_search.Filter(**terms)))
+
+
+def delete_copies(database, id, *recipients):
+    quarantine.remove_copies(database, [held(id).entry(recipient=each, action="delete") for each in recipients])
+
+
 def facts(database, kind):
     return {change.key: change.value for change in changes_since(database, Position(), [kind]).changes}
 
 
 def test_the_migrations_build_the_current_schema(database):
     with database.transaction() as connection:
-        context = MigrationContext.configure(connection)
+        # The search index differs between the databases, and is derived.
+        own = {"include_name": lambda name, *_: not (name or "").startswith("history_trigrams")}
+        context = MigrationContext.configure(connection, opts=own)
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == tables.REVISION
 
@@ -199,22 +212,23 @@ def test_the_quarantine_is_searched_by_recipient_sender_and_date(database):
     quarantine.hold(database, held("m1", 10), [b"one"])
     quarantine.hold(database, held("m2", 20, ["eve@example.org"]), [b"two"])
 
-    def found(**terms):
-        return [message.id for message in quarantine.search(database, **terms)]
-
+    found = partial(held_ids, database)
     assert found() == found(sender="A@example.com") == ["m2", "m1"]
     assert found(recipient="ann@") == found(before=20) == ["m1"]
     assert found(since=20) == ["m2"]
     assert found(sender="%") == []
 
 
-def test_one_release_at_a_time(database):
-    quarantine.hold(database, held(), [b"one"])
-    second = quarantine.claim(database, "m1")
-    with quarantine.claim(database, "m1"), pytest.raises(StoreError, match="released elsewhere"), second:
-        pass
-    with quarantine.claim(database, "m1") as (_, content):
-        assert content == b"one"
+def test_one_release_at_a_time(database, monkeypatch):
+    monkeypatch.setattr(quarantine, "CLAIM_WAIT_SECONDS", 0)
+    for id in ("m1", "m2"):
+        quarantine.hold(database, held(id), [b"one"])
+    with quarantine.claim(database, ["m1"]) as first:
+        for _ in range(2):  # one who gives up does not end the other's claim
+            with quarantine.claim(database, ["m1", "m2"]) as second:
+                assert (first, second) == (set(), {"m1"})
+    with quarantine.claim(database, ["m1", "m2"]) as busy:
+        assert not busy
 
 
 def test_any_text_from_mail_can_be_stored(database):
@@ -257,8 +271,8 @@ def test_a_claim_left_by_a_clock_that_was_ahead_does_not_block_a_release(databas
     quarantine.hold(database, held(), [b"one"])
     with database.transaction() as connection:
         connection.execute(tables.quarantine.update().values(claimed_until=1e11))
-    with quarantine.claim(database, "m1") as (_, content):
-        assert content == b"one"
+    with quarantine.claim(database, ["m1"]) as busy:
+        assert not busy
 
 
 @pytest.mark.parametrize(
@@ -330,22 +344,22 @@ def test_an_address_finds_only_its_owners_mail(database, typed, found):
         history.append(database, [entry(id, time, recipient=address), entry(id, time, recipient="zed@example.com")])
         quarantine.hold(database, held(id, time, ["zed@example.com", address]), [b"one"])
     assert sorted(each.id for each in history.search(database, typed, "", None, 9)) == sorted(found)
-    assert {each.id for each in quarantine.search(database, recipient=typed)} == found
+    assert set(held_ids(database, recipient=typed)) == set(held_ids(database, words=typed)) == found
 
 
 def test_a_messages_entries_stay_on_one_page(database):
     history.append(
         database, [entry(f"m{n}", n, recipient=f"u{user}@example.org") for n in range(3) for user in range(4)]
     )
-    page = history.grouped(history.search(database, "", "", None, 2))
+    page = grouped(history.search(database, "", "", None, 2))
     assert [(first.id, len(recipients)) for first, recipients in page] == [("m2", 4), ("m1", 4)]
 
 
 def test_a_held_message_goes_with_its_last_copy(database):
     quarantine.hold(database, held(), [b"one"])
-    quarantine.remove_copies(database, "m1", ["Ann@example.org"])
+    delete_copies(database, "m1", "Ann@example.org")
     assert quarantine.fetch(database, "m1") == (held(recipients=["bob@example.org"]), b"one")
-    quarantine.remove_copies(database, "m1", ["bob@example.org"])
+    delete_copies(database, "m1", "bob@example.org")
     assert quarantine.measure(database) == (0, 0)
 
 

@@ -59,7 +59,7 @@ class Bench:
         opinion = SimpleNamespace(points=model, detail="")
         fixed = SimpleNamespace(version="fixed", rule_points={"PHONE_NUMBER": 0.5}, assess=lambda *_, **__: opinion)
         context = build_context(message, Envelope(sender, tuple(to), client), proof, content)
-        findings = Findings(message, "", "", "fixed", self.rules.apply(context, self.facts, fixed, now))
+        findings = Findings(context, "", "fixed", self.rules.apply(context, self.facts, fixed, now))
         return [decide(findings, recipient, self.config) for recipient in to or [""]]
 
     def judge(self, *given, **named):

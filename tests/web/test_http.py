@@ -5,16 +5,11 @@ from urllib.parse import urlencode
 
 import pytest
 
+from filterd.web.console import ROUTES
 from tests.support.mailbox import prose
-from tests.support.site import GTUBE, Site, reasons
-from tests.support.wire import Sink, message, wait_for
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    settings = {"actions": {"divert": 50}, "max_message_size": "1MiB"}
-    with Sink() as sink, Site(tmp_path_factory.mktemp("site"), sink, **settings).serving() as site:
-        yield site
+from tests.support.site import GTUBE, reasons
+from tests.support.web import Visitor, signed_in
+from tests.support.wire import message, wait_for
 
 
 def bearer(site, scope):
@@ -33,10 +28,11 @@ def sign_in(site, scope="admin"):
     return cookie and {"Cookie": cookie.partition(";")[0]}
 
 
-@pytest.mark.parametrize("path", ["/", "/message/x", "/check", "/quarantine", "/quarantine/x", "/models"])
-def test_every_page_needs_a_session(site, path):
-    assert site.request(path)[0] == 401
-    assert site.request(path, headers={"Cookie": "filterd_session=9999999999.00.00"})[0] == 401
+@pytest.mark.parametrize("route", [each for each in ROUTES if each.path != "/login"], ids=lambda route: route.path)
+def test_every_page_needs_a_session(site, route):
+    request = (route.path.format(id="x"), b"csrf=" if "POST" in route.methods else None)
+    assert site.request(*request)[0] == 401
+    assert site.request(*request, {"Cookie": "filterd_session=9999999999.00.00"})[0] == 401
 
 
 def test_a_token_opens_only_its_scope(site):
@@ -79,28 +75,39 @@ def test_a_body_past_the_limit_is_refused_unread(site):
     assert exchange(site, "/login", None, {"Content-Length": "2000000"}).status == 413
 
 
-def test_a_form_needs_the_csrf_token_of_its_own_session(site):
+def test_a_form_needs_the_csrf_token_of_its_own_session(site, console):
     site.deliver(message(GTUBE))
-    (held,), mine, theirs = site.records("quarantine", "list"), sign_in(site), sign_in(site)
+    (held,) = site.records("quarantine", "list")
 
     def delete(token_of):
-        csrf = re.search(r'name="csrf" value="(\w+)"', site.request("/", headers=token_of)[1])[1] if token_of else ""
-        form = urlencode({"id": held["id"], "action": "delete", "csrf": csrf}).encode()
-        return site.request("/quarantine", form, mine)[0]
+        csrf = dict(token_of.get("/").form("Sign out")[1])["csrf"] if token_of else ""
+        status = console.post("/quarantine", {"id": held["id"], "action": "delete", "sure": "yes", "csrf": csrf}).status
+        return status, held["id"] in console.get("/quarantine").source
 
-    assert [delete(None), delete(theirs), delete(mine), delete(mine)] == [403, 403, 200, 404]
+    assert [delete(None), delete(signed_in(site)), delete(console)] == [(403, True), (403, True), (200, False)]
 
 
-def test_history_pages_through_everything_once(site):
-    session = sign_in(site)
+def test_history_pages_through_everything_once(site, console):
     for number in range(60):
         site.deliver(message(subject=f"paged {number}"))
-    wait_for(lambda: "paged 59<" in site.request("/?q=paged", headers=session)[1])
-    first = site.request("/?q=paged", headers=session)[1]
-    older = re.search(r'href="([^"]+)">Older', first)[1].replace("&amp;", "&")
-    shown = re.findall(r">paged (\d+)<", first + site.request(older, headers=session)[1])
+    first = console.once_it_shows("paged 59", "/mail", q="paged")
+    shown = re.findall(r">paged (\d+)<", first.source + console.get(first.link("Older")).source)
     assert list(map(int, shown)) == list(range(59, -1, -1))
-    assert site.request("/quarantine?since=soon", headers=session)[0] == 400
+    assert console.get("/quarantine?since=soon").status == 400
+
+
+def test_signing_out_ends_that_session_on_the_server(site, console):
+    thief, other = Visitor(site.url), signed_in(site)
+    thief.cookies = dict(console.cookies)
+    assert "Sign in" in console.press(console.get("/"), "Sign out").text
+    assert (thief.get("/").status, other.get("/").status) == (401, 200)
+
+
+@pytest.mark.parametrize("back", ["//example.net/", "/\\example.net", "https://example.net/", "/\t/example.net", ""])
+def test_signing_in_leads_nowhere_but_into_the_console(site, back):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    token = bearer(site, "admin")["Authorization"].split()[1]
+    assert exchange(site, "/login", urlencode({"token": token, "back": back}), form).getheader("Location") == "/"
 
 
 def test_a_new_admin_token_ends_every_session(site):

@@ -14,7 +14,7 @@ from filterd.frontends.incoming import Copy, Incoming, Returned
 from filterd.frontends.listener import ListenerContext
 from filterd.frontends.milter import packets
 from filterd.frontends.milter.packets import CONTINUE, DISCARD, Options, malformed
-from filterd.frontends.refusals import log_refusal
+from filterd.frontends.refusals import Unhandled, log_refusal
 from filterd.frontends.spool import CrlfSpool
 from filterd.frontends.state import ServerState
 from filterd.frontends.stream import StreamSession
@@ -160,6 +160,8 @@ class MilterSession(StreamSession):
             return self._changes(transaction, content, copies)
         except Refusal as error:
             self._log_refusal(error.reply)
+            recipients = [recipient.address for recipient in transaction.recipients]
+            self.state.record(Unhandled(message_id, self._client, transaction.sender.address, recipients, error.reply))
             return self._refuse(error.reply)
         finally:
             self._begin(None)

@@ -8,14 +8,16 @@ import asyncio
 import logging
 import math
 import time
+from collections.abc import Sequence
 from typing import Any, cast
 
 import aiosmtpd.smtp
 
 from filterd.delivery.replies import INTERNAL_ERROR, Cause, Refusal, Reply
+from filterd.frontends import received
 from filterd.frontends.admission import Admission
 from filterd.frontends.listener import ListenerContext
-from filterd.frontends.refusals import log_refusal
+from filterd.frontends.refusals import Unhandled, log_refusal
 from filterd.frontends.smtp.transaction import OpenTransaction
 from filterd.frontends.state import ServerState
 
@@ -149,12 +151,16 @@ class Connection(aiosmtpd.smtp.SMTP):
         if self.transport:
             self.refuse(reply)
 
-    def log_refusal(self, reply: Reply, recipient: str = "") -> None:
+    def log_refusal(self, reply: Reply, recipient: str = "", message_id: str = "") -> None:
         client, transaction = self.admission.peer.address, self.transaction
         if not transaction:
             return log_refusal(reply, client)
         recipients = [recipient] if recipient else [each.address for each in transaction.recipients]
+        self.record(message_id or received.new_id(), transaction, recipients, reply)
         return log_refusal(reply, client, transaction.sender.address, recipients)
+
+    def record(self, message_id: str, transaction: OpenTransaction, recipients: Sequence[str], reply: Reply) -> None:
+        self.state.record(Unhandled(message_id, transaction.client, transaction.sender.address, recipients, reply))
 
     async def push(self, status: Any) -> None:
         """Only the command loop calls this: first to greet, and from then on to complain of a line.

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import itertools
 import logging
 import math
 import time
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 
 from filterd.delivery.content import Content
 from filterd.delivery.envelope import EnvelopeAddress, parse_recipient, parse_sender
-from filterd.delivery.partial import Attempt
+from filterd.delivery.partial import Attempt, LateAnswer
 from filterd.delivery.replies import INTERNAL_ERROR, SHUTTING_DOWN, Cause, Refusal, Reply, combine
 from filterd.delivery.transaction import CLIENT_GONE
 from filterd.delivery.xforward import ATTRIBUTES, Origin, as_name, client_kind, parse_xforward
@@ -108,10 +109,15 @@ class SmtpSession(Connection):
         if tls and tls.required and not self.secure:
             raise Refusal(530, "5.7.0 Send STARTTLS first", Cause.ACCESS)
         sender = parse_sender(arg or "")
-        if "SIZE" in sender.parameters:
-            check_size(int(sender.parameters["SIZE"].partition("=")[2]), self.context.config.max_message_size)
         origin = tuple(self._forwarded.items()) or self._origin
-        self.transaction = OpenTransaction(self.context, self.state.observer, sender, origin)
+        transaction = OpenTransaction(self.context, self.state.observer, sender, origin)
+        try:
+            size = int(sender.parameters.get("SIZE", "=0").partition("=")[2])
+            check_size(size, self.context.config.max_message_size)
+        except Refusal as refusal:
+            self.record(received.new_id(), transaction, (), refusal.reply)
+            raise
+        self.transaction = transaction
         self.say("250 2.1.0 Ok", may_hold=True)
 
     async def smtp_RCPT(self, arg: str | None) -> None:
@@ -149,7 +155,7 @@ class SmtpSession(Connection):
                     raise Refusal(*CLIENT_GONE)
                 replies = await self._hand_over(message_id, transaction, content)
         except Refusal as refusal:
-            self.log_refusal(refusal.reply)
+            self.log_refusal(refusal.reply, message_id=message_id)
             replies = [refusal.reply] * (transaction.accepted if self.context.lmtp else 1)
         finally:
             self.abandon()
@@ -187,11 +193,22 @@ class SmtpSession(Connection):
             heard = replies * len(names)
         if not self.client_waits():
             heard = [CLIENT_GONE] * len(names)
+        for name in filter(earlier.__contains__, names):
+            self.record(message_id, transaction, [name], earlier[name])
         await attempt.finish(names, results, heard, transaction.late)
         for late in transaction.late:
-            self.state.late_answers.add(waiting := asyncio.create_task(attempt.finish_late(late)))
+            self.state.late_answers.add(
+                waiting := asyncio.create_task(self._hear_late(message_id, transaction, attempt, late))
+            )
             waiting.add_done_callback(self.state.late_answers.discard)
         return replies
+
+    async def _hear_late(
+        self, message_id: str, transaction: OpenTransaction, attempt: Attempt, late: LateAnswer
+    ) -> None:
+        await attempt.finish_late(late)
+        for recipient, reply in zip(late.recipients, itertools.cycle(await late.replies)):
+            self.record(message_id, transaction, [recipient], reply)
 
     async def _handle(
         self, message_id: str, transaction: OpenTransaction, recipients: list[EnvelopeAddress], content: Content
@@ -204,7 +221,7 @@ class SmtpSession(Connection):
             trust=Trust.RELAY if peer.trusted else Trust.STRANGER,
             sender=transaction.sender,
             recipients=recipients,
-            client_address=forwarded.get("ADDR", "") if forwarded else peer.address,
+            client_address=transaction.client,
             helo=forwarded.get("HELO", "") if forwarded else self._helo,
             received=received.header(self._helo, peer.address, context.config.hostname, protocol, message_id),
             content=content,

@@ -29,6 +29,11 @@ class OpenTransaction:
         self._onward: dict[NextHop, Transaction] = {}
 
     @property
+    def client(self) -> str:
+        """Where the message came from: the forwarded origin, if there is one."""
+        return dict(self._origin).get("ADDR", "")
+
+    @property
     def accepted(self) -> int:
         return len(self.recipients) + len(self.reports)
 

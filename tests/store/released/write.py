@@ -1,4 +1,4 @@
-"""Fills a store with a little of everything. It runs in a checkout of the release that has schema 0001."""
+"""Fills a store with a little of everything. It runs in a checkout of the release whose store is wanted."""
 
 import lzma
 import sys
@@ -10,7 +10,7 @@ from tests.support.site import GTUBE, Site
 from tests.support.wire import Sink, message
 
 with tempfile.TemporaryDirectory() as home, Sink() as sink:
-    site = Site(home, sink, actions={"divert": 50}, model={"members": ["logistic"]})
+    site = Site(home, sink, hostname="mx.example.org", actions={"divert": 50}, model={"members": ["logistic"]})
     site.run("learn", write_index(site.home / "mail", range(60)))
     site.run("retrain")
     site.run("learn", "--spam", "--user", "ann@example.org", site.file("report.eml", message(prose(1))))
