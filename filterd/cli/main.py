@@ -17,6 +17,7 @@ _COMMANDS = {
     "learn": "Record feedback: this is spam, or this is not.",
     "feedback": "List who reported what, or withdraw reports.",
     "retrain": "Train on the feedback, and promote the result if it is no worse.",
+    "compare": "Show where filterd and the filter before it disagree.",
     "evaluate": "Compare models on labelled data.",
     "model": "List, show or roll back model versions.",
     "senders": "Allow or block senders, and manage the replied-sender whitelist.",

@@ -64,6 +64,7 @@ class Config(Section):
     authserv_ids: Annotated[tuple[Domain, ...], Listed] = ()
     forwarders: Annotated[tuple[Domain, ...], Listed] = ()
     people: People = ()
+    compare: bool = False
     actions: Actions = default({})
     policies: Policies = default({})
     digest: Digest = default({})
@@ -143,6 +144,16 @@ class Config(Section):
                 self._check_proxy(listener)
             elif url.protocol == "milter" and listener.role == "inbound":
                 self._check_milter(listener)
+        return self
+
+    @model_validator(mode="after")
+    def _comparing_changes_nothing(self) -> Self:
+        if not self.compare:
+            return self
+        if self.outgoing.hold is not None or self.outgoing.recipients_per_hour:
+            raise ValueError("compare: outgoing.hold and outgoing.recipients_per_hour would stop mail; leave them out")
+        if any(listener.url.protocol == "spamd" for listener in self.listeners):
+            raise ValueError("compare: a spamd listener must give a verdict; use a milter, SMTP or LMTP")
         return self
 
     def _check_proxy(self, listener: Listener) -> None:

@@ -12,6 +12,7 @@ from filterd.frontends.incoming import Incoming
 from filterd.frontends.refusals import Unhandled
 from filterd.mail.message import summary
 from filterd.policy.decision import Decision
+from filterd.policy.other_filter import was_flagged
 from filterd.store.history_entry import LONGEST_NAME, Entry
 
 _LONGEST_MESSAGE_ID = 300
@@ -32,6 +33,8 @@ def handled_entries(mail: Incoming, outcome: Outcome, config: Config) -> list[En
         author_name=message.author.name[:LONGEST_NAME] if message else "",
         message_id=message.header("message-id")[:_LONGEST_MESSAGE_ID] if message else "",
     )
+    if message and mail.untouched and not mail.outgoing:
+        shared = shared._replace(other_verdict="spam" if was_flagged(message) else "ham")
     entries = []
     recipients = [*[recipient.address for recipient in mail.recipients], *mail.reported_to]
     for recipient, reply, decision in zip_longest(recipients, outcome.replies, outcome.decisions):
@@ -40,7 +43,7 @@ def handled_entries(mail: Incoming, outcome: Outcome, config: Config) -> list[En
         entry = shared._replace(
             recipient=recipient,
             verdict=decision.label if decision else "unjudged",
-            action=_action(outcome, decision),
+            action=_action(outcome, None if mail.untouched else decision),
             reply=str(reply),
             cause=_cause(reply),
             diverted_to=diverted_to,
@@ -55,7 +58,7 @@ def handled_entries(mail: Incoming, outcome: Outcome, config: Config) -> list[En
 def unhandled_entries(event: Unhandled) -> list[Entry]:
     entry = Entry(event.id, time.time(), event.client, event.sender, reply=str(event.reply), cause=_cause(event.reply))
     return [
-        entry._replace(recipient=each, action="deliver" if event.reply.ok else "refuse")
+        entry._replace(recipient=each, action="accept" if event.reply.ok else "refuse")
         for each in event.recipients or [""]
     ]
 

@@ -38,8 +38,12 @@ class Inbound:
         except Exception as error:
             return await self._pass_unjudged(mail, forged, error)
         seconds = time.perf_counter() - started
-        decisions = fit_to_listener(decisions, recipients, config, mail.listener, may_refuse=mail.may_refuse)
-        replies = await self._carry_out(mail, findings, decisions, forged)
+        if mail.untouched:
+            decisions = [decision._replace(action="tag") if decision.spam else decision for decision in decisions]
+            replies = await mail.forward_to_all([])
+        else:
+            decisions = fit_to_listener(decisions, recipients, config, mail.listener, may_refuse=mail.may_refuse)
+            replies = await self._carry_out(mail, findings, decisions, forged)
         return Outcome(replies, findings, decisions, scan_seconds=seconds)
 
     async def _carry_out(

@@ -17,7 +17,7 @@ from filterd.delivery.replies import Cause
 from filterd.policy.decision import Decision
 from filterd.rules import RuleSet
 
-_OUTCOMES = [("ham", "deliver"), *(("spam", action) for action in ("tag", "divert", "reject"))]
+_OUTCOMES = [("ham", "deliver"), *(("spam", action) for action in ("deliver", "tag", "divert", "reject"))]
 _OUTCOMES += [("unjudged", "deliver"), ("unjudged", "relay")]
 _OUTGOING = [("ham", "relay"), ("spam", "relay"), ("spam", "divert")]
 _SCAN_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5)

@@ -62,8 +62,10 @@ class Worker:
             await asyncio.wait_for(self._buffered.flush(), _LAST_FLUSH_SECONDS)
 
     async def handle(self, mail: Incoming) -> Sequence[Reply]:
+        mail.untouched = self._live.config.compare
         try:
-            check_head_size(mail.content)  # first: a message whose headers cannot be edited could never be released
+            if not mail.untouched:
+                check_head_size(mail.content)  # first: one whose headers cannot be edited could never be released
             outcome = await (self._outbound if mail.outgoing else self._inbound).handle(mail)
         except HeaderTooLarge as error:
             refusal = Reply(552, f"5.3.4 Refused: {error}", Cause.SIZE)

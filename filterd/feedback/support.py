@@ -8,6 +8,7 @@ from filterd.mail import Message
 from filterd.model import Model, load_model
 from filterd.model.known_domains import is_shared
 from filterd.model.sender_traits import read_sender
+from filterd.policy.other_filter import was_flagged
 from filterd.rules.learned_facts import LearnedFacts
 from filterd.shipped import STARTER_MODEL
 from filterd.store import Database, sender_domains, senders
@@ -39,7 +40,7 @@ def find_evidence(message: Message) -> Evidence:
 
 def looks_like_spam(message: Message) -> bool | None:
     """By the flag of whichever filter it passed, or else by the starter. None if that is unsure."""
-    if any(message.header(name).lower().startswith("yes") for name in ("x-spam-flag", "x-spam-status", "x-spam")):
+    if was_flagged(message):
         return True
     points = _starter().assess(message).points
     return None if _UNLIKELY <= points < _LIKELY else points >= _LIKELY

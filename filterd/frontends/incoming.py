@@ -45,6 +45,7 @@ class Incoming:
     may_refuse: bool = False
     client_kind: ClientKind = ClientKind.UNSAID
     login: str = ""  # the client's, if the mail server gives it
+    untouched: bool = False  # filterd is only being compared with another filter
 
     @property
     def envelope(self) -> Envelope:
@@ -58,7 +59,7 @@ class Incoming:
 
     async def forward_to_all(self, edits: Sequence[Edit]) -> list[Reply]:
         positions = range(len(self.recipients))
-        replies = await self.forward([Copy(positions, edits)]) if positions else {}
+        replies = await self.forward([Copy(positions, () if self.untouched else edits)]) if positions else {}
         return [replies[position] for position in positions]
 
 

@@ -8,8 +8,12 @@ from filterd.store.search import marked, message_id_word, searchable
 
 LONGEST_NAME = 100  # of an author
 _OUTCOMES = {"deliver": "delivered", "tag": "tagged", "divert": "diverted", "relay": "sent out"}
-_OUTCOMES |= {"release": "released", "delete": "deleted"}
+_OUTCOMES |= {"release": "released", "delete": "deleted", "accept": "accepted"}
 _DIVERTED = {"quarantine": "held", "feedback": "reported"}
+
+_AGREEMENTS = {("ham", "ham"): "both passed", ("spam", "spam"): "both flagged"}
+_AGREEMENTS |= {("spam", "ham"): "only filterd flagged", ("ham", "spam"): "only the other flagged"}
+AGREEMENTS = tuple(_AGREEMENTS.values())
 
 
 class Entry(NamedTuple):
@@ -36,6 +40,11 @@ class Entry(NamedTuple):
     next_hop: str = ""  # or milter or spamd, where the client kept the message
     cause: str = ""  # of a negative reply
     learnable: Sequence[Any] = ()  # what a report of it would teach; only a message's first entry has it
+    other_verdict: str = ""  # that of the filter with which filterd was being compared
+
+    @property
+    def agreement(self) -> str:
+        return _AGREEMENTS.get((self.verdict, self.other_verdict), "")
 
     @property
     def filed_verdict(self) -> str:
@@ -50,7 +59,14 @@ class Entry(NamedTuple):
     @property
     def search_text(self) -> str:
         addresses = filter(None, (self.sender, self.recipient, self.author, self.account))
-        names = {self.verdict, self.filed_verdict, self.outcome, self.cause, *[reason[0] for reason in self.reasons]}
+        names = {
+            self.verdict,
+            self.filed_verdict,
+            self.outcome,
+            self.cause,
+            self.agreement,
+            *[reason[0] for reason in self.reasons],
+        }
         marks = "".join(map(marked, sorted(names - {""}))) + message_id_word(self.message_id)
         return searchable(addresses, *normalise(self.author_name).split(), *self.subject.split(), marks)
 

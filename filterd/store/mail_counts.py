@@ -30,6 +30,8 @@ def _counted_as(entry: Entry) -> Iterator[tuple[str, str]]:
         yield outcome, entry.cause
     elif entry.verdict and outcome != "reported":
         yield "verdict", entry.filed_verdict
+        if entry.agreement:
+            yield "agreement", entry.agreement
         if outcome == "held":
             yield "outcome", outcome
         if entry.score is not None and not entry.account:

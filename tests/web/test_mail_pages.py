@@ -101,7 +101,7 @@ def test_each_recipients_outcome_is_its_own(site, console):
     )
     site.sink.script.clear()
     text = console.once_it_shows("Already delivered", send(site, content, recipients)).text
-    assert "deferred" not in text and text.count(" delivered ") == 3
+    assert "deferred" not in text and re.search(r"full@\S+ \S+ \S+ delivered .* bob@\S+ \S+ \S+ accepted", text)
     text = console.once_it_shows(
         "diverted junk@", send(site, message(GTUBE), ["moved@example.org", "bob@example.org"])
     ).text

@@ -54,7 +54,7 @@ def packet(letter: bytes, data: bytes = b"") -> bytes:
     return LENGTH.pack(len(data) + 1) + letter + data
 
 
-CONTINUE, DISCARD = packet(b"c"), packet(b"d")
+ACCEPT, CONTINUE, DISCARD = packet(b"a"), packet(b"c"), packet(b"d")
 
 
 class Options:

@@ -13,7 +13,7 @@ from filterd.frontends import received
 from filterd.frontends.incoming import Copy, Incoming, Returned
 from filterd.frontends.listener import ListenerContext
 from filterd.frontends.milter import packets
-from filterd.frontends.milter.packets import CONTINUE, DISCARD, Options, malformed
+from filterd.frontends.milter.packets import ACCEPT, CONTINUE, DISCARD, Options, malformed
 from filterd.frontends.refusals import Unhandled, log_refusal
 from filterd.frontends.spool import CrlfSpool
 from filterd.frontends.state import ServerState
@@ -126,8 +126,7 @@ class MilterSession(StreamSession):
             else:
                 self._start_message(parse_sender(f"FROM:{argument}", strict=False))
         except Refusal as refusal:
-            self._log_refusal(refusal.reply)
-            return self._refuse(refusal.reply)
+            return self._refuse_unread(refusal.reply)
         return CONTINUE
 
     def _start_message(self, sender: EnvelopeAddress) -> None:
@@ -159,10 +158,7 @@ class MilterSession(StreamSession):
                 return self._refuse(refusal._replace(text=f"{refusal.text} (filterd id {message_id})"))
             return self._changes(transaction, content, copies)
         except Refusal as error:
-            self._log_refusal(error.reply)
-            recipients = [recipient.address for recipient in transaction.recipients]
-            self.state.record(Unhandled(message_id, self._client, transaction.sender.address, recipients, error.reply))
-            return self._refuse(error.reply)
+            return self._refuse_unread(error.reply, message_id)
         finally:
             self._begin(None)
 
@@ -214,7 +210,13 @@ class MilterSession(StreamSession):
         self.state.observer.turned_away(reply.cause, reply.temporary)
         return packets.reply_packet(reply)
 
-    def _log_refusal(self, reply: Reply) -> None:
+    def _refuse_unread(self, reply: Reply, message_id: str = "") -> bytes:
+        """With an id, it is the whole message that is refused."""
+        if self.context.config.compare:
+            return ACCEPT
         transaction = self._transaction
         recipients = [recipient.address for recipient in transaction.recipients] if transaction else []
         log_refusal(reply, self._client, transaction.sender.address if transaction else None, recipients)
+        if transaction and message_id:
+            self.state.record(Unhandled(message_id, self._client, transaction.sender.address, recipients, reply))
+        return self._refuse(reply)

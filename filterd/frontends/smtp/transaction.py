@@ -60,7 +60,7 @@ class OpenTransaction:
         """One onward transaction for each copy and next hop, all at once, so that the client waits only once."""
         groups: list[tuple[list[int], str, OutgoingMessage]] = []
         for copy in copies:
-            head, offset = apply_edits(content, copy.edits)
+            head, offset = apply_edits(content, copy.edits) if copy.edits else (b"", 0)
             outgoing = OutgoingMessage(head, content, offset, bool(copy.decision and copy.decision.spam), wanted)
             by_hop: dict[NextHop, list[int]] = {}
             for position in copy.positions:

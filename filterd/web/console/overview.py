@@ -12,6 +12,7 @@ from filterd.scan.live import LiveScanner
 from filterd.store import held_search, mail_counts
 from filterd.store.corrections import count_corrections
 from filterd.store.held_search import Filter
+from filterd.store.history_entry import AGREEMENTS
 from filterd.store.mail_counts import HIGHEST_SCORE, LOWEST_SCORE
 from filterd.web.console.access import page
 from filterd.web.console.periods import NAMES, Period, chosen_period
@@ -44,6 +45,8 @@ def overview(request: Request, live: LiveScanner) -> Response:
         over_time=_over_time(period, mail_counts.verdicts_over_time(database, period.span, domain, period.since)),
         scores=_scores(totals["score"], tag),
         tag=tag,
+        is_comparing=live.config.compare,
+        agreements=AGREEMENTS,
         flagged=count_corrections(database, period.since, domain, spam=False),
         missed=count_corrections(database, period.since, domain, spam=True),
         held=held_search.count(database, held_search.choose(Filter(recipient=domain and f"@{domain}"))),
