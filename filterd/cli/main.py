@@ -13,6 +13,7 @@ import click
 
 _COMMANDS = {
     "serve": "Run the filter in the foreground.",
+    "doctor": "Test the running set-up, and name each remedy.",
     "check": "Judge mail offline and explain why.",
     "learn": "Record feedback: this is spam, or this is not.",
     "feedback": "List who reported what, or withdraw reports.",

@@ -1,0 +1,1 @@
+"""Tests a running set-up from outside the daemon, and names each remedy."""
