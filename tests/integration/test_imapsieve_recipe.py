@@ -8,7 +8,7 @@ import pytest
 from tests.support.dovecot import VERSIONS
 from tests.support.mailbox import prose
 from tests.support.recipes import ANN, BOB, DEPLOY, Recipe
-from tests.support.site import GTUBE, header, reasons
+from tests.support.site import GTUBE, Site, header, reasons
 from tests.support.wire import Client, message, wait_for
 
 UNWANTED = message(prose(1))
@@ -98,6 +98,15 @@ def test_a_login_without_a_domain_reports_for_its_address(recipe):
     move_first(recipe, "INBOX", "Junk", user="eve")
     (verdict,) = recipe.site.records("check", "--to", "eve@example.org", recipe.site.file("a.eml", UNWANTED))
     assert "KNOWN_SPAM" in [reason["name"] for reason in verdict["reasons"]]
+
+
+def test_reports_go_to_the_address_in_the_url_file(recipe, tmp_path):
+    with Site(tmp_path / "elsewhere").serving() as elsewhere:
+        (recipe.dovecot.home / "filterd/authorization").write_text(f"Authorization: Bearer {elsewhere.token('learn')}")
+        (recipe.dovecot.home / "filterd/url").write_text(f" {elsewhere.url}/\r\n")
+        deliver(recipe, UNWANTED)
+        move_first(recipe, "INBOX", "Junk")
+        assert [report["user"] for report in wait_for(lambda: elsewhere.records("feedback", "list"))] == [BOB]
 
 
 def test_the_move_succeeds_while_filterd_is_down(recipe):
