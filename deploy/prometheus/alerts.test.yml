@@ -127,3 +127,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: Users are rescuing three times as much mail as usual; consider filterd model rollback}
+
+  - name: a full disk defers mail and loses history; other deferrals are no storage fault
+    interval: 1m
+    input_series:
+      - {series: 'filterd_deferrals_total{instance="full", cause="storage"}', values: 0x10 1+1x20}
+      - {series: 'filterd_deferrals_total{instance="slow", cause="timeout"}', values: 0+1x30}
+      - {series: 'filterd_history_dropped_total{instance="full"}', values: 0x10 50x20}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: FilterdStorageFailing}
+      - eval_time: 20m
+        alertname: FilterdStorageFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: full}
+            exp_annotations: {summary: full is deferring mail that it cannot store; run filterd doctor there}
+      - {eval_time: 8m, alertname: FilterdHistoryDropped}
+      - eval_time: 20m
+        alertname: FilterdHistoryDropped
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: full}
+            exp_annotations: {summary: "full could not write to its database, so some mail is missing from the history"}

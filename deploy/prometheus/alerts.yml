@@ -31,6 +31,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read its database; mail flows, but diverted mail is deferred"
 
+      - alert: FilterdStorageFailing
+        # A full disk leaves the database readable, so FilterdStoreDown stays silent.
+        expr: sum by (instance) (increase(filterd_deferrals_total{cause="storage"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is deferring mail that it cannot store; run filterd doctor there"
+
+      - alert: FilterdHistoryDropped
+        expr: increase(filterd_history_dropped_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} could not write to its database, so some mail is missing from the history"
+
       - alert: FilterdDnsFailing
         # Against those that were answered, since spammers' own zones fail all the time.
         expr: |

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import yaml
 
+from tests.support.dns import DnsServer
 from tests.support.mailbox import prose
 from tests.support.site import GTUBE
 from tests.support.wire import HANG_UP, Client, free_port, message, wait_for
@@ -42,6 +43,7 @@ def prometheus(site):
 def test_the_alerts_pass_their_cases():
     subprocess.run(["promtool", "test", "rules", "alerts.test.yml"], cwd=PROMETHEUS, check=True)
     alerts = {rule["alert"] for rule in yaml.safe_load((PROMETHEUS / "alerts.yml").read_text())["groups"][0]["rules"]}
+    assert alerts == set(re.findall(r"^\| `(Filterd\w+)", (ROOT / "docs/monitoring.md").read_text(), re.M))
     assert alerts == set(re.findall(r"alertname: (\w+)", (PROMETHEUS / "alerts.test.yml").read_text()))
 
 
@@ -54,10 +56,12 @@ def test_every_metric_that_is_used_or_documented_is_exported_from_the_start(site
     assert used <= set(re.findall(r"^filterd_\w+", exported, re.M))
     documented = set(re.findall(r"^\| `(filterd_\w+)", (ROOT / "docs/monitoring.md").read_text(), re.M))
     assert documented == set(re.findall(r"^# TYPE (\w+)", exported, re.M))
+    assert documented == set(re.findall(r"(filterd_\w+?)(?:_bucket)?\b", DASHBOARD.read_text()))
 
 
-def test_every_panel_has_data_from_a_loaded_daemon(site):
-    site.settings |= {"workers": 2, "actions": {"divert": 50}}
+def test_every_panel_has_data_from_a_loaded_daemon(site, stack):
+    dns = {"resolver": stack.enter_context(DnsServer()).address, "address_lists": ["bl.example"]}
+    site.settings |= {"workers": 2, "actions": {"divert": 50}, "dns": dns}
     site.sink.script |= {b"RCPT TO:<nobody": b"550 5.1.1 Unknown", b"RCPT TO:<broken": HANG_UP}
     with site.serving(), prometheus(site) as query:
         wait_for(lambda: query("filterd_store_up == 1"), 60)
