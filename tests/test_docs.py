@@ -10,7 +10,7 @@ from filterd.config import Config, parse_config
 
 ROOT = Path(__file__).parent.parent
 SUFFIXES = {tuple: "[]", dict: ".NAME"}
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("models/*.md")])
 
 
 def fields(section, prefix=""):
@@ -50,4 +50,4 @@ def test_links_lead_somewhere_and_sample_settings_are_valid(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in ROOT.glob("docs/**/*.md") if f"({page.relative_to(ROOT)})" not in readme] == []

@@ -1,4 +1,4 @@
-"""Each recipe in docs/postfix.md and docs/mx.md, delivering to Dovecot."""
+"""Each recipe in docs/postfix.md and docs/guides, delivering to Dovecot."""
 
 import re
 

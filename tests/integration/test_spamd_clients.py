@@ -1,4 +1,4 @@
-"""docs/spamd.md, with spamc, Exim and spamass-milter."""
+"""docs/spamd.md and docs/guides/exim.md, with spamc, Exim and spamass-milter."""
 
 import subprocess
 

@@ -6,12 +6,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+GUIDES = sorted((ROOT / "docs/guides").glob("*.md"))
+REFERENCE = [ROOT / "docs" / f"{name}.md" for name in ("postfix", "milter", "spamd", "dovecot", "installing")]
 
 
-@pytest.mark.parametrize("guide", ["postfix.md", "mx.md", "milter.md", "spamd.md"])
-def test_a_guide_shows_the_files_as_they_are(guide):
-    text = (ROOT / "docs" / guide).read_text()
+@pytest.mark.parametrize("page", GUIDES + REFERENCE, ids=lambda page: page.name)
+def test_a_page_shows_the_files_as_they_are(page):
+    text = page.read_text()
     shown = dict(re.findall(r"\[(deploy/\S+)\]\(\S+\):\n\n```\w+\n(.*?)```", text, re.DOTALL))
-    assert shown
+    named = re.findall(r"\b(?:deploy|examples)/[\w./-]+", text)
     assert shown == {name: (ROOT / name).read_text() for name in shown}
-    assert [name for name in re.findall(r"\b(?:deploy|examples)/[\w./-]+", text) if not (ROOT / name).exists()] == []
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
