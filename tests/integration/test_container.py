@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -26,7 +25,14 @@ ISOLATION = ("--isolation", "chroot")  # which needs no container runtime
 
 class Images:
     def __init__(self, folder):
-        self._buildah = ["buildah", "--root", folder / "images", "--runroot", folder / "run", "--storage-driver", "vfs"]
+        self._buildah = [
+            "buildah",
+            "--root",
+            folder / "images",
+            "--runroot",
+            folder / "run",
+            "--storage-driver=overlay",
+        ]
         base = self.buildah("from", "scratch")
         self.buildah("add", base, f"{DEBIAN_13.resolve()}/", "/")
         share_authorities(Path(self.buildah("mount", base)))
@@ -50,8 +56,13 @@ class Images:
 def images(tmp_path):
     require("buildah")
     assert DEBIAN_13.exists(), "the base system is missing: use `make integration`"
-    yield Images(tmp_path)
-    shutil.rmtree(tmp_path / "images")  # some gigabytes
+    # In memory, since deleting so many files from a disk can take a minute.
+    (folder := tmp_path / "storage").mkdir()
+    run("mount", "-t", "tmpfs", "tmpfs", folder)
+    try:
+        yield Images(folder)
+    finally:
+        run("umount", "--lazy", folder)
 
 
 def descendants(pid):
@@ -101,12 +112,9 @@ def test_the_compose_example_filters_for_postfix_and_keeps_its_state(images, sta
 
     (settings := tmp_path / "settings").mkdir()
     (settings / "config.yaml").write_text(read("filterd/config.yaml"))
-    # An engine fills a new volume from the image, owner and all.
-    run("cp", "-a", Path(images.buildah("mount", container)) / "var/lib/filterd", tmp_path / "state")
-    mounts = [f"{settings}:/etc/filterd:ro", f"{tmp_path}/state:/var/lib/filterd"]
 
     def inside(*words):
-        return images.command(container, mounts, *words)
+        return images.command(container, [f"{settings}:/etc/filterd:ro"], *words)
 
     def is_healthy():
         return subprocess.run(inside(*image["Healthcheck"]["Test"][1:]), capture_output=True).returncode == 0
@@ -125,5 +133,6 @@ def test_the_compose_example_filters_for_postfix_and_keeps_its_state(images, sta
         assert "went on marked as spam" in report and report.endswith("All is well.\n")
         token = run(*inside("filterd", "token"))
     assert daemon.returncode == 0 and not is_healthy()
-    assert (tmp_path / "state/tokens/admin").read_text() == token
-    assert {path.stat().st_uid for path in (tmp_path / "state").rglob("*")} == {9825}
+    assert run(*inside("cat", "/var/lib/filterd/tokens/admin")) == token
+    assert set(run(*inside("find", "/var/lib/filterd", "-printf", "%U ")).split()) == {"9825"}
+    assert list(Path(images.buildah("mount", container), "var/lib/filterd").iterdir()) == []  # it is all in the volume
