@@ -105,7 +105,7 @@ class _Comparison:
         )
 
     def _is_another_sender(self, spam: Report) -> bool:
-        """Without proof, it must lead neither to the spammer's domain nor to all that the spam led to."""
+        """Without proof, only where each sends its reader can tell them apart."""
         context, domain = self._context, self._context.author_domain
         if is_shared(domain):
             return False
@@ -114,6 +114,8 @@ class _Comparison:
         if self._refuted or (context.auth.checked and self._facts.has_authenticated(domain)):
             return False
         places = mentions(context)
+        if not spam.proven and spam.adds_to([*places, *self._wording.attachments]):  # a forger's link, number or file
+            return True
         return not (any(map(spam.is_from_domain, places)) or spam.leads_only_to(places))
 
     def _is_tied_to_its_text(self, spam: Report) -> bool:

@@ -117,9 +117,15 @@ class Report(NamedTuple):
 
     def leads_only_to(self, places: Collection[str]) -> bool:
         """Whether it sent its reader anywhere beyond its own domain, and all of that is among these."""
-        own = {self.blob[start : start + 8] for start in range(_MENTIONS_START, len(self.blob), 8)}
-        own.discard(_HEAD.unpack_from(self.blob)[3])
-        return bool(own) and own <= {*map(_digest, places)}
+        return bool(own := self._beyond_its_domain()) and own <= {*map(_digest, places)}
+
+    def adds_to(self, places: Collection[str]) -> bool:
+        """Whether it had all of these, and sent its reader somewhere else as well."""
+        return all(map(self.mentions, places)) and bool(self._beyond_its_domain() - {*map(_digest, places)})
+
+    def _beyond_its_domain(self) -> set[bytes]:
+        mentioned = {self.blob[start : start + 8] for start in range(_MENTIONS_START, len(self.blob), 8)}
+        return mentioned - {_HEAD.unpack_from(self.blob)[3]}
 
     def resembles(self, wording: Wording, least: float) -> bool:
         likeness = similarity(wording.whole, _WHOLE.unpack_from(self.blob, _HEAD.size))

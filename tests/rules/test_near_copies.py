@@ -95,6 +95,14 @@ def test_a_phishing_copy_does_not_condemn_the_proven_original(bench, sender, pro
     assert bench.judge(copy, proof).spam
 
 
+@pytest.mark.parametrize("user", ["", USER])
+def test_a_copy_under_the_senders_own_address_does_not_condemn_the_unproven_original(bench, user):
+    bench.label(copy := mail(f"{RECEIPT.text}\nhttps://evil.example/orders", SHOP), user=user)
+    assert "COPY_REPORTED" in bench.hits(RECEIPT) and not bench.judge(RECEIPT).spam
+    for again in (copy, mail(f"{RECEIPT.text}\nhttps://worse.example/orders", SHOP)):
+        assert "KNOWN_SPAM" in bench.hits(again)
+
+
 def test_a_copy_from_elsewhere_does_not_condemn_a_sender_labelled_ham(bench):
     bench.label(RECEIPT, spam=False)
     bench.label(copy := mail(f"{TEXT}\nhttps://evil.example/orders", "a@sh0p.example"))
