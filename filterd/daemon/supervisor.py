@@ -30,6 +30,7 @@ from filterd.store import Database, StoreError, models
 from filterd.web.tokens import create_tokens
 
 _RESTART_PAUSE_SECONDS = 1
+_MIGRATION_SECONDS = 3 * 3600
 _SERVICE = -1  # the place of the HTTP process, beside the workers' 0, 1, ...
 
 _log = logging.getLogger(__name__)
@@ -69,6 +70,9 @@ class Supervisor:
     def _prepare(self) -> None:
         config, database = self._config, Database.of(self._config)
         try:
+            if database.exists() and database.is_outdated():
+                _log.info("bringing the store up to date, which can take minutes")
+                notify(f"EXTEND_TIMEOUT_USEC={_MIGRATION_SECONDS * 10**6}")  # or systemd would end it half done
             models.live_version(database)
         except StoreError as error:
             _log.warning("starting without the store: %s", error)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.store.test_released import released
 from tests.support.site import GTUBE, header
 from tests.support.wire import Client, Sink, free_port, message, stuffed, wait_for
 
@@ -107,11 +108,15 @@ def test_a_port_in_use_is_one_clear_line(site):
     assert done.stderr.count("\n") == 1 and "Address already in use" in done.stderr
 
 
-def test_systemd_is_told_when_it_is_ready_and_stopping(site, tmp_path):
+@pytest.mark.parametrize("upgrading", [False, True])
+def test_systemd_is_told_when_it_is_ready_and_stopping(site, upgrading):
+    if upgrading:
+        site.file("state/filterd.sqlite", released("0002"))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0filterd-test-{site.port}")
         systemd.settimeout(30)
         with site.serving(NOTIFY_SOCKET=f"@filterd-test-{site.port}"):
+            assert not upgrading or systemd.recv(100).startswith(b"EXTEND_TIMEOUT_USEC=")
             assert systemd.recv(100) == b"READY=1"
         assert systemd.recv(100) == b"STOPPING=1"
 

@@ -58,7 +58,7 @@ def _number_history() -> None:
         sqlite_autoincrement=True,
     )
     old = sa.text("SELECT time, entry FROM history_unnumbered ORDER BY time").execution_options(yield_per=_BATCH)
-    for batch in op.get_bind().execute(old).partitions():
+    for batch in op.get_bind().execute(old).partitions(_BATCH):
         entries = [Entry(*json.loads(text))._replace(time=when) for when, text in batch]
         mail_counts.add(op.get_bind(), entries)
         rows = [
