@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-PEERS := postfix opendkim nsd debootstrap dovecot-imapd dovecot-lmtpd dovecot-sieve prometheus postgresql \
-	chromium chromium-driver curl systemd spamc m4 libidn12 libmariadb3 libspf2-2 \
+PEERS := postfix opendkim nsd debootstrap buildah dovecot-imapd dovecot-lmtpd dovecot-sieve prometheus postgresql \
+	chromium chromium-driver nginx-light curl systemd spamc m4 libidn12 libmariadb3 libspf2-2 \
 	libgnutls-dane0 libmilter1.0.1 liblockfile1 libwrap0
 # These conflict with Postfix, or would start a service, so they are only unpacked. The libraries above are theirs.
 UNPACKED := exim4-daemon-heavy sendmail-bin sendmail-cf spamass-milter

@@ -1,8 +1,8 @@
 """Settings for the digest of held mail, and for the pages that it links to."""
 
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import PlainValidator, model_validator
 
 from filterd.config.transport import HttpAddress
 from filterd.config.values import Address, Duration, Section, default, matching
@@ -13,11 +13,17 @@ _URL = matching(
 )
 
 
+def _hour(value: Any) -> int:
+    if not (str(value).isdecimal() and int(value) < 24):
+        raise ValueError("write a whole hour from 0 to 23, without minutes")
+    return int(value)
+
+
 class Digest(Section):
     null_is_a_value: ClassVar[tuple[str, ...]] = ("every",)
 
     every: Duration | None = default("1d")
-    hour: Annotated[int, Field(ge=0, le=23)] = 7
+    hour: Annotated[int, PlainValidator(_hour)] = 7
     sender: Address | None = None
     contact: (
         Annotated[str, matching(r"[^\x00-\x1f\x7f]{1,200}", "write an address or a few words, on one line")] | None

@@ -16,7 +16,7 @@ from filterd.doctor.mail_path import check_mail_path
 from filterd.doctor.next_hops import check_next_hop, used_next_hops
 from filterd.doctor.resolver import check_dns
 from filterd.doctor.result import CheckResult, from_error
-from filterd.doctor.store import check_model, check_store
+from filterd.doctor.store import check_jobs, check_model, check_store
 from filterd.store import Database, StoreError
 
 _AT_ONCE = 32
@@ -50,6 +50,7 @@ def run_checks(config_file: Path | None, recipient: str = "", via: Endpoint | No
                 yield CheckResult("good mail", "warning", detail, "mend the store first")
             return
         yield from _finished("model", check_model(config, database))
+        yield from _finished("schedule", check_jobs(database))
         yield from _finished("feedback", check_feedback(database, metrics))
         yield from _finished("outgoing", check_outgoing(config, database, metrics))
         if recipient:

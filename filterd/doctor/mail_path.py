@@ -41,7 +41,7 @@ def check_mail_path(
             yield CheckResult(check, "failed", f"not sent to {url}: {cause_of(error)}", remedy)
             return
         if entry := _look_up(database, mail, reply, listener):
-            result = _judge_outcome(config, mail, entry, listener, check)
+            result = _judge_outcome(mail, entry, listener, check)
         elif reply.startswith("2"):
             remedy = "name the running daemon's configuration with -c, and stop any other filter on that port"
             if not listener:
@@ -83,9 +83,7 @@ def _look_up(database: Database, mail: SampleMail, reply: str, listener: Listene
     return None
 
 
-def _judge_outcome(
-    config: Config, mail: SampleMail, entry: history.Entry, listener: Listener | None, check: str
-) -> CheckResult:
+def _judge_outcome(mail: SampleMail, entry: history.Entry, listener: Listener | None, check: str) -> CheckResult:
     if entry.score is None or entry.account:
         remedy = "send it to the port for incoming mail" if entry.account else "filterd's log has the cause, by that id"
         detail = "taken for outgoing mail" if entry.account else "not judged"
@@ -94,7 +92,7 @@ def _judge_outcome(
     if not entry.reply.startswith("2") and entry.action != "reject":
         remedy = "mend what that reply names; the logs of filterd and the next hop say more"
         return CheckResult(check, "failed", f"{scored}, and was not delivered: {entry.reply} (id {entry.id})", remedy)
-    detail = f"{scored}, and {_destination(config, entry, listener)} (id {entry.id})"
+    detail = f"{scored}, and {_destination(entry, listener)} (id {entry.id})"
     if (entry.verdict == "spam") == mail.is_spam:
         return CheckResult(check, "ok", detail)
     reasons = ", ".join(f"{name} {points:+.1f}" for name, points, *_ in entry.reasons)
@@ -104,15 +102,14 @@ def _judge_outcome(
     return CheckResult(check, "warning", f"{detail}: {reasons}", remedy)
 
 
-def _destination(config: Config, entry: history.Entry, listener: Listener | None) -> str:
+def _destination(entry: history.Entry, listener: Listener | None) -> str:
     if entry.action == "reject":
         return "was refused"
     if entry.action == "divert":
-        target = config.actions_for(entry.recipient).divert_to
-        return "is held in the quarantine" if target == "quarantine" else f"was diverted to {target}"
-    marked = "marked as spam" if entry.action == "tag" else "as good mail"
+        return "is held in the quarantine" if entry.outcome == "held" else f"was diverted to {entry.diverted_to}"
+    marked = "unchanged" if entry.other_verdict else "marked as spam" if entry.action == "tag" else "as good mail"
     if not listener:
         return f"went on {marked}"
     if not listener.is_proxy:
         return f"would go on {marked}"
-    return f"went to {config.next_hop_of(listener, entry.recipient).endpoint} {marked}"
+    return f"went to {entry.next_hop} {marked}"

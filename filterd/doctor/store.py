@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from sqlalchemy import func, select
 
 from filterd.config import Config
+from filterd.config.times import local_time
 from filterd.doctor.listeners import START_IT
 from filterd.doctor.result import CheckResult, from_error
 from filterd.scan.model_files import open_model
 from filterd.store import Database, StoreError, models, samples
+from filterd.store.job_outcomes import read_outcomes
 from filterd.store.tables import labels
 from filterd.training import LEAST_OF_EACH
 from filterd.training.rollback_hold import held_since
@@ -58,6 +60,13 @@ def check_model(config: Config, database: Database) -> Iterator[CheckResult]:
         yield CheckResult("model", "warning", f"{detail}, although {unlearned:,} labelled messages wait", remedy)
     else:
         yield CheckResult("model", "ok", detail)
+
+
+def check_jobs(database: Database) -> Iterator[CheckResult]:
+    for job, outcome in read_outcomes(database).items():
+        if outcome.failed:
+            detail = f"{job} failed at {local_time(outcome.time)}: {outcome.text}"
+            yield CheckResult("schedule", "warning", detail, "mend what that names; the daemon tries again by itself")
 
 
 def days_since(timestamp: float) -> int:

@@ -1,5 +1,7 @@
 """The commands of docs/guides, unchanged, on Debian's own Postfix, Dovecot and Exim. Only systemd is a stand-in."""
 
+import subprocess
+
 import pytest
 
 from tests.support import machine as machines
@@ -61,6 +63,15 @@ def test_postfix(machine, name, junk, words):
     assert f"scored 1000.0, and {words}" in output and "All is well." in output
 
 
+def test_comparing(machine):
+    guide = GUIDES / "comparing.md"
+    back = [commands(guide, "Switching, or going back"), "! postconf smtpd_milters | grep 10030"]
+    output = machine.run(DOVECOT, POSTFIX, commands(guide, r"\d\. .*"), "has 2 0", *back)
+    assert (
+        "All is well." in output and "went on unchanged" in output and "The latest that only filterd flagged" in output
+    )
+
+
 def test_exim(machine):
     site = """
     apt-get install -y exim4-daemon-heavy
@@ -99,6 +110,8 @@ def test_mx(machine):
 
 
 def test_a_site_of_the_first_release_keeps_what_it_has_through_an_upgrade_and_back(machine):
+    if subprocess.run(["git", "-C", ROOT, "cat-file", "-e", FIRST_RELEASE], capture_output=True).returncode:
+        pytest.skip("this checkout lacks the first release's commit")
     (old := machine.files / "root/old").mkdir()
     run("sh", "-ec", 'git -C "$1" archive "$2" | tar -xC "$3"', "-", ROOT, FIRST_RELEASE, old)
     # Its pins may have left the template's wheels.

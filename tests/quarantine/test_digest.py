@@ -157,13 +157,15 @@ def test_digests_keep_their_hour_and_come_before_mail_is_deleted(settings, now, 
 @pytest.mark.parametrize(
     ("digest", "advice"),
     [
+        ({"hour": "07:00"}, "a whole hour"),
+        ({"hour": True}, "a whole hour"),
         ({"url": PAGES["url"]}, "give both http"),
         (PAGES | {"url": "mail.example.org"}, "such as https://"),
         (PAGES | {"http": "0.0.0.0:9825"}, "is the console's"),
         (PAGES | {"http": "127.0.0.1:10025"}, "a listener's address"),
     ],
 )
-def test_pages_that_nobody_or_everybody_could_reach_are_refused(digest, advice):
+def test_settings_that_cannot_work_are_explained(digest, advice):
     with pytest.raises(ConfigError, match=advice):
         parse_config({"digest": digest}, None)
 
@@ -177,6 +179,7 @@ def test_the_daemon_sends_digests_but_tells_no_outsider_of_held_outgoing_mail(si
         site.deliver(message(GTUBE, "Going out"), "bob@example.org", ["zoe@example.net"], port=port)
         site.deliver(message(GTUBE, "Coming in"))
         (console := signed_in(site)).once_it_shows("Sending digests failed", "/")
+        assert "sending digests failed" in site.attempt("doctor", "--quiet").stdout
         site.sink.script.clear()
         wait_for(lambda: "digests failed" not in console.get("/").text)
     assert (

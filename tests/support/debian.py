@@ -4,6 +4,7 @@ import os
 import shutil
 import ssl
 import subprocess
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,7 +33,12 @@ def share_authorities(root):
 
 def copy_checkout(target):
     """The files that a clone would have, as they are now."""
-    for name in run("git", "-C", ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
+    with tempfile.TemporaryDirectory() as empty:  # so that an unpacked archive will do as a checkout
+        run("git", "init", "--bare", empty)
+        names = run(
+            "git", "--git-dir", empty, "--work-tree", ROOT, "ls-files", "--others", "--exclude-standard", cwd=ROOT
+        )
+    for name in names.splitlines():
         if (ROOT / name).is_file():
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, target / name)
