@@ -16,8 +16,11 @@ WIDE := $(addprefix tests/,auth cli/test_feedback.py config evaluation mail mode
 run: $(READY)
 	$(BIN)/filterd serve
 
+# The tests start many processes, which would each compile the code where Python is told not to keep it.
+# They also wait for those, so there are more runners than cores.
 test: $(READY)
-	$(BIN)/pytest -q --ignore=tests/integration
+	$(BIN)/python -m compileall -q filterd
+	$(BIN)/pytest -q -n $$(($$(nproc) * 2)) --maxprocesses 8 --dist worksteal --ignore=tests/integration
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -15,6 +15,7 @@ from pathlib import Path
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.forked import run_forked
 from tests.support.wire import Client, free_port, wait_for
 
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X\n"
@@ -59,7 +60,7 @@ class Site:
         return [FILTERD, *map(str, words), "-c", str(config)]
 
     def attempt(self, *words, stdin=""):
-        return subprocess.run(self.command(*words), cwd=self.home, input=stdin, capture_output=True, text=True)
+        return run_forked(self.command(*words), self.home, stdin)
 
     def run(self, *words, stdin=""):
         done = self.attempt(*words, stdin=stdin)
