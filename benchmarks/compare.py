@@ -1,8 +1,9 @@
-"""Train filterd, Rspamd, SpamAssassin and bogofilter on one labelled source, and measure them on another."""
+"""Train filterd and the Rspamd on PATH on some labelled mail, and measure both on the rest."""
 
 import argparse
-import sys
+import contextlib
 import tempfile
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,10 @@ _ROUNDS = 3
 _SLOW_MS, _SLOW_SAMPLE = 20, 300  # a slow filter is timed on a sample
 
 
-def lay_out(source, folder, by_label):
-    """Write the source's messages as files, with an index. Returns their labels."""
+def lay_out(items, folder, by_label):
+    """Write the messages as files, with an index. Returns their labels."""
     labels, rows = [], []
-    for number, item in enumerate(labelled(source)):
+    for number, item in enumerate(items):
         label = "spam" if item.spam else "ham"
         path = folder / (label if by_label else "all") / f"{number:07}"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,36 +37,48 @@ def accuracy(spam, verdicts):
     return {"Ham flagged": fp, "Spam missed": fn, "Cost": 10 * fp + fn, "1-AUC %": f"{loss:.4f}"}
 
 
-def speed(contender, messages):
-    sample = messages[:: max(len(messages) // _SLOW_SAMPLE, 1)]
-    slow = load(contender.connect, sample, contender.pids)["CPU ms"] > _SLOW_MS
-    rounds = [load(contender.connect, sample if slow else messages, contender.pids) for _ in range(_ROUNDS)]
-    return sorted(rounds, key=lambda figures: figures["CPU ms"])[_ROUNDS // 2]
+def speed(contenders, messages):
+    """They take turns, since a machine's speed drifts. In the first round, no filter has seen the mail before."""
+    rounds, timed = {name: [] for name in contenders}, dict.fromkeys(contenders, messages)
+    for _ in range(1 + _ROUNDS):
+        for name, contender in contenders.items():
+            rounds[name].append(figures := load(contender.connect, timed[name], contender.pids))
+            if figures["CPU ms"] > _SLOW_MS:
+                timed[name] = messages[:: max(len(messages) // _SLOW_SAMPLE, 1)]
+    return {
+        name: {"First pass, CPU ms": first["CPU ms"]} | sorted(later, key=itemgetter("CPU ms"))[_ROUNDS // 2]
+        for name, (first, *later) in rounds.items()
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("train", help="any labelled SOURCE")
-    parser.add_argument("test", help="another")
-    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("sources", nargs="+", help="labelled SOURCEs; every third message is learned")
+    parser.add_argument("--test", nargs="+", help="measure on these, and learn all of the sources")
+    parser.add_argument("--filters", nargs="+", choices=CONTENDERS, default=["filterd", "Rspamd"])
     arguments = parser.parse_args()
     isolate()
-    with tempfile.TemporaryDirectory() as scratch:
-        home, rows = Path(scratch), {}
+    train = labelled(*arguments.sources)
+    if arguments.test:
+        test = labelled(*arguments.test)
+    else:
+        train, test = train[::3], [item for number, item in enumerate(train) if number % 3]
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as running:
+        home, contenders, rows = Path(scratch), {}, {}
         home.chmod(0o711)  # spamd gives up root
-        trained = lay_out(arguments.train, home / "train", by_label=True)
-        spam = lay_out(arguments.test, home / "test", by_label=False)
-        messages = [on_the_wire(path.read_bytes()) for path in sorted((home / "test/all").iterdir())]
-        for name in arguments.only:
+        lay_out(train, home / "train", by_label=True)
+        spam = lay_out(test, home / "test", by_label=False)
+        for name in arguments.filters:
             (home / name).mkdir()
-            with CONTENDERS[name](home / name, home / "train/ham", home / "train/spam") as contender:
-                rows[name] = accuracy(spam, contender.verdicts(home / "test/all")) | speed(contender, messages)
-                rows[name]["Memory MB"] = "none kept" if name == "bogofilter" else round(memory_mb(*contender.pids))
-            print(name, rows[name], file=sys.stderr)
-    print(
-        f"{len(trained)} messages to train; {(~spam).sum()} ham and {spam.sum()} spam to test; {describe_machine()}\n"
-    )
+            contender = running.enter_context(CONTENDERS[name](home / name, home / "train/ham", home / "train/spam"))
+            contenders[contender.name] = contender
+        for name, figures in speed(contenders, [on_the_wire(item.data) for item in test]).items():
+            memory = "none kept" if name == "bogofilter" else round(memory_mb(*contenders[name].pids))
+            rows[name] = figures | {"Memory MB": memory}
+        verdicts = {name: accuracy(spam, each.verdicts(home / "test/all")) for name, each in contenders.items()}
+    print(f"{len(train)} messages to train; {(~spam).sum()} ham and {spam.sum()} spam to test; {describe_machine()}\n")
     print_table("Filter", rows)
+    print_table("Filter", verdicts)
 
 
 if __name__ == "__main__":

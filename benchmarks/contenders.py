@@ -22,6 +22,7 @@ _RSPAMD_ONLINE = """arc asn dkim dkim_signing dmarc fuzzy_check greylist hfilter
 
 
 class Contender(NamedTuple):
+    name: str
     pids: list[int]
     connect: Callable  # yields a function that puts one message through
     verdicts: Callable  # a folder of messages -> (score, flagged) for each, by name
@@ -53,7 +54,7 @@ def filterd(home, ham, spam):
             return [(record["score"], record["verdict"] == "spam") for record in judged]
 
         with site.serving():
-            yield Contender([site.process.pid], partial(smtp_sender, site.port), verdicts)
+            yield Contender("filterd", [site.process.pid], partial(smtp_sender, site.port), verdicts)
 
 
 @contextlib.contextmanager
@@ -96,7 +97,8 @@ def rspamd(home, ham, spam):
             for path in sorted([*ham.iterdir(), *spam.iterdir()], key=lambda path: path.name):
                 (as_spam if path.parent == spam else as_ham)(path.read_bytes())
         connect = partial(_rspamd_client, scanner, "/checkv2")
-        yield Contender([process.pid, store.pid], connect, _asking_each(connect))
+        version = subprocess.check_output(["rspamd", "--version"], text=True).split()[3]
+        yield Contender(f"Rspamd {version}", [process.pid, store.pid], connect, _asking_each(connect))
 
 
 def _ask_spamd(port, content):
@@ -118,7 +120,7 @@ def spamassassin(home, ham, spam):
     options += ["--nouser-config", "--username=nobody", "--syslog=null", f"--listen=127.0.0.1:{port}"]
     with server(["spamd", *options, f"--min-children={WORKERS}", f"--max-children={WORKERS}"], port) as process:
         connect = partial(contextlib.nullcontext, partial(_ask_spamd, port))
-        yield Contender([process.pid], connect, _asking_each(connect))
+        yield Contender("SpamAssassin", [process.pid], connect, _asking_each(connect))
 
 
 @contextlib.contextmanager
@@ -143,7 +145,7 @@ def bogofilter(home, ham, spam):
 
     with contextlib.ExitStack() as stack:
         idle = [stack.enter_context(subprocess.Popen(["sh", "-c", loop], **pipes)) for _ in range(4)]
-        yield Contender([shell.pid for shell in idle], connect, _asking_each(connect))
+        yield Contender("bogofilter", [shell.pid for shell in idle], connect, _asking_each(connect))
 
 
 CONTENDERS = {"filterd": filterd, "Rspamd": rspamd, "SpamAssassin": spamassassin, "bogofilter": bogofilter}

@@ -10,15 +10,17 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import describe_machine, discarding_hop, isolate, load, memory_mb, print_table, smtp_sender
+from benchmarks.clients import CLIENTS, sender
+from benchmarks.harness import describe_machine, discarding_hop, isolate, load, memory_mb, print_table
 from benchmarks.interfaces import sized
 from tests.support.mailbox import prose
 from tests.support.site import GTUBE, Site, header
-from tests.support.wire import Client, Sink, message, stuffed
+from tests.support.wire import Sink, message
 
 _WORDS = prose(0).split()
 _HTML, _MULTIPART = "Content-Type: text/html\n", "Content-Type: multipart/mixed; boundary=b\n"
@@ -39,80 +41,98 @@ _SLOW_MAIL = {
 }
 
 
-def ordinary(site, count):
-    messages = [message(prose(number)) for number in range(count)]
-    return load(partial(smtp_sender, site.port), messages, [site.process.pid])
+def protocol_of(site):
+    return site.settings["listeners"][0]["url"].partition(":")[0]
+
+
+def connected(site):
+    return contextlib.closing(CLIENTS[protocol_of(site)](site.port))
+
+
+def send_all(site, messages):
+    return load(partial(sender, protocol_of(site), site.port), messages, [site.process.pid])
 
 
 def stalled_clients(site):
+    messages = [message(prose(number)) for number in range(2000)]
     with contextlib.ExitStack() as stack:
-        clients = [stack.enter_context(Client(site.port)) for _ in range(1000)]
+        clients = [stack.enter_context(connected(site)) for _ in range(1000)][:950]
         with ThreadPoolExecutor(1) as pool:
             # Ordinary mail is timed both while the others arrive and once they all stall.
-            arriving = pool.submit(lambda: [client.envelope() for client in clients[:950]])
-            p99 = ordinary(site, 2000)["p99 ms"]
-            assert set(arriving.result()) == {250}
-        p99 = max(p99, ordinary(site, 2000)["p99 ms"])
-        finished = sum(client.data(message()) == 250 for client in clients[:950])
-    return f"ordinary mail's p99 {p99:.1f} ms; {finished} of the 950 then delivered"
+            arriving = pool.submit(lambda: [client.begin() for client in clients])
+            p99 = send_all(site, messages)["p99 ms"]
+            arriving.result()
+        p99 = max(p99, send_all(site, messages)["p99 ms"])
+        finished = sum(client.finish(client.prepared(message())).code == 250 for client in clients)
+    return f"others' p99 {p99:.1f} ms; {finished} then accepted"
 
 
 def large_messages(site):
     def send(_):
-        with Client(site.port, timeout=120) as client:
-            assert (client.envelope(), client.say("DATA")) == (250, 354)
+        with connected(site) as client:
+            client.begin()
             together.wait()
-            client.write(data)
-            return client.reply()
+            return client.finish(data).code
 
-    data, together = stuffed(sized(_WORDS, 25_000_000, 0)), threading.Barrier(20)
+    data, together = CLIENTS[protocol_of(site)].prepared(sized(_WORDS, 25_000_000, 0)), threading.Barrier(20)
     before = peak = memory_mb(site.process.pid)
     with ThreadPoolExecutor(20) as pool:
         sending = [pool.submit(send, number) for number in range(20)]
         while not all(each.done() for each in sending):
             peak = max(peak, memory_mb(site.process.pid))
-    return f"{sum(each.result() == 250 for each in sending)} delivered, in {peak - before:.0f} MB more"
+    return f"{sum(each.result() == 250 for each in sending)} accepted, in {peak - before:.0f} MB more"
 
 
-def long_run(site):
+def long_run(site, count):
     readings = []
     for lap in range(10):
-        domains = (f"d{lap}-{number}.example" for number in range(20_000))
+        domains = (f"d{lap}-{number}.example" for number in range(count // 10))
         messages = [message(f"{prose(name, lines=4)}https://www.{name}/\n", sender=f"a@{name}") for name in domains]
-        load(partial(smtp_sender, site.port), messages, [site.process.pid])
+        send_all(site, messages)
         readings.append(memory_mb(site.process.pid))
-    return f"{readings[0]:.0f} MB after 20,000, {readings[4]:.0f} after 100,000, {readings[-1]:.0f} after 200,000"
+    return f"{readings[0]:.0f} MB after a tenth, {readings[4]:.0f} after half, {readings[-1]:.0f} after all"
 
 
 def slow_mail(site):
     times, waits = {}, []
-    with Client(site.port) as client, smtp_sender(site.port, reconnect=True) as other, ThreadPoolExecutor(1) as pool:
+    with connected(site) as client, ThreadPoolExecutor(1) as pool:
         for name, build in _SLOW_MAIL.items():
-            data = stuffed(build())
-            assert (client.envelope(), client.say("DATA")) == (250, 354)
+            data = client.prepared(build())
+            client.begin()
             started = time.perf_counter()
-            sending = pool.submit(lambda data=data: (client.write(data), client.reply(), time.perf_counter()))
+            sending = pool.submit(lambda data=data: (client.finish(data).code, time.perf_counter()))
             while not sending.done():
                 asked = time.perf_counter()
-                other(message())
+                with sender(protocol_of(site), site.port) as send:
+                    send(message())
                 waits.append(time.perf_counter() - asked)
-            _, code, finished = sending.result()
-            assert code in (250, 552), client.text
+            code, finished = sending.result()
+            assert code in (250, 552), (name, code)
             times[name] = finished - started
     assert site.metric("filterd_judging_errors_total") == 0
     worst = max(times, key=times.get)
-    return f"slowest of {len(times)}: {worst}, {times[worst]:.2f} s; other mail waited at most {max(waits):.2f} s"
+    return f"slowest: {worst}, {times[worst]:.2f} s; others waited {max(waits):.2f} s"
 
 
-def kills_and_a_full_disk(home):
-    acknowledged, refusals, over = set(), [], threading.Event()
+def listening(site, protocol):
+    site.settings["listeners"] = [{"url": f"{protocol}://127.0.0.1:{site.port}"}]
+    return site.serving()
+
+
+def kills_and_a_full_disk(home, protocol):
+    """An acknowledged message must be with the next hop, in the quarantine, or back with the client."""
+    acknowledged, returned, refusals, over = set(), set(), [], threading.Event()
 
     def send(lane):
         for number in range(100_000):
             subject, body = f"{lane}-{number}", GTUBE if number % 4 == 0 else "Hello.\n"
-            with contextlib.suppress(OSError), Client(site.port) as client:
-                code = client.send(message(body + "filler\n" * (100_000 if number % 101 == 0 else 100), subject))
-                acknowledged.add(subject) if code == 250 else refusals.append(code)
+            content = message(body + "filler\n" * (100_000 if number % 101 == 0 else 100), subject)
+            with contextlib.suppress(OSError), connected(site) as client:
+                client.begin()
+                answer = client.finish(client.prepared(content))
+                acknowledged.add(subject) if answer.code == 250 else refusals.append(answer.code)
+                if answer.returned.endswith(content):
+                    returned.add(subject)
             if over.is_set():
                 return
 
@@ -120,7 +140,7 @@ def kills_and_a_full_disk(home):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400m", "tmpfs", disk], check=True)
     with (
         Sink() as sink,
-        Site(home, sink, workers=2, actions={"divert": 50}).serving() as site,
+        listening(Site(home, sink, workers=2, actions={"divert": 50}), protocol) as site,
         ThreadPoolExecutor(6) as pool,
     ):
         lanes, chance = [pool.submit(send, lane) for lane in range(6)], random.Random(0)
@@ -136,8 +156,8 @@ def kills_and_a_full_disk(home):
             over.set()
         for lane in lanes:
             lane.result()
-        assert site.deliver(message(GTUBE)) is None
-    found = {header(delivery.content[:2000], "Subject") for delivery in sink.received}
+        send_all(site, [message(GTUBE)])
+    found = returned | {header(delivery.content[:2000], "Subject") for delivery in sink.received}
     found |= {held["subject"] for held in site.records("quarantine", "list")}
     subprocess.run(["umount", disk], check=True)
     permanent = sum(code >= 500 for code in refusals)
@@ -146,21 +166,28 @@ def kills_and_a_full_disk(home):
 
 
 def main():
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=CLIENTS, default=list(CLIENTS))
+    parser.add_argument("--count", type=int, default=200_000, help="messages in the long run")
+    arguments = parser.parse_args()
     isolate()
     resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     trials = {
-        "1,000 connections, 950 stalled after RCPT": stalled_clients,
+        "1,000 connections, 950 stalled before the content": stalled_clients,
         "Twenty 25 MB messages at once": large_messages,
-        "Messages built to be slow": slow_mail,
-        "200,000 messages, each from a new domain": long_run,
+        f"{len(_SLOW_MAIL)} messages built to be slow": slow_mail,
+        f"{arguments.count:,} messages, each from a new domain": partial(long_run, count=arguments.count),
     }
     print(f"{describe_machine()}\n")
-    with tempfile.TemporaryDirectory() as scratch, discarding_hop() as hop:
-        with Site(scratch, next_hop=hop, workers="auto").serving() as site:
-            results = {name: trial(site) for name, trial in trials.items()}
-        results["20 processes killed and the disk filled, under load"] = kills_and_a_full_disk(Path(scratch) / "full")
-    print_table("Trial", {name: {"Result": result} for name, result in results.items()})
+    rows = defaultdict(dict)
+    for protocol in arguments.only:
+        with tempfile.TemporaryDirectory() as scratch, discarding_hop() as hop:
+            with listening(Site(scratch, next_hop=hop, workers="auto"), protocol) as site:
+                for name, trial in trials.items():
+                    rows[name][protocol] = trial(site)
+            outcome = kills_and_a_full_disk(Path(scratch) / "full", protocol)
+            rows["20 processes killed and the disk filled, under load"][protocol] = outcome
+    print_table("Trial", rows)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import http.client
 import itertools
 import random
 import re
-import socket
 import statistics
 import subprocess
 import tempfile
@@ -15,6 +14,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from benchmarks.clients import sender
 from benchmarks.harness import (
     describe_machine,
     discarding_hop,
@@ -22,17 +22,17 @@ from benchmarks.harness import (
     isolate,
     labelled,
     load,
+    on_the_wire,
     print_table,
     smtp_sender,
 )
 from filterd.mail import parse
-from filterd.store import Database, history
-from filterd.store.database import batches
-from tests.support.milter import MailServer
+from tests.support.files import carrying, pdf
 from tests.support.site import FILTERD, Site
 from tests.support.wire import Client, free_port, message
 
-_SIZES = {"2 KB": (2_000, 4000), "100 KB": (100_000, 600), "25 MB": (25_000_000, 12)}
+_SIZES = {"2 KB": (2_000, 2000), "100 KB": (100_000, 400), "25 MB": (25_000_000, 12)}
+_REAL, _WITH_PDF = 600, 200  # messages
 
 
 def sized(words, size, seed):
@@ -45,6 +45,23 @@ def sized(words, size, seed):
         body += "--m\nContent-Type: application/pdf\nContent-Transfer-Encoding: base64\n\n"
         body += base64.encodebytes(chance.randbytes(size * 57 // 78)).decode()
     return message(body + "--m--\n", lines[0], headers="Content-Type: multipart/mixed; boundary=m\n")
+
+
+def with_pdf(words, seed):
+    """A page of forty lines and a link."""
+    chance = random.Random(seed)
+    lines = [" ".join(chance.choices(words, k=10)).encode() for _ in range(40)]
+    drawing = b"".join(b"BT /F 10 Tf 50 %d Td (%s) Tj ET\n" % (680 - 15 * n, line) for n, line in enumerate(lines))
+    return on_the_wire(carrying(("statement.pdf", pdf("Statement", "https://example.net/", drawing)), text=lines[0]))
+
+
+def inputs(items):
+    """Each column's name and messages."""
+    words = [word for item in items[::20] for word in re.findall(r"[A-Za-z]+", parse(item.data).text[:2000])]
+    yield "The source's", [on_the_wire(item.data) for item in random.Random(0).sample(items, min(_REAL, len(items)))]
+    yield "With a PDF", [with_pdf(words, seed) for seed in range(_WITH_PDF)]
+    for label, (size, count) in _SIZES.items():
+        yield label, [sized(words, size, seed) for seed in range(count)]
 
 
 @contextlib.contextmanager
@@ -67,27 +84,7 @@ def list_sender(port):
         yield send
 
 
-@contextlib.contextmanager
-def milter_sender(port):
-    def send(content):
-        assert server.send(content).reply == "accept"
-
-    with MailServer(port) as server:
-        yield send
-
-
-@contextlib.contextmanager
-def spamd_sender(port):
-    def send(content):
-        with socket.create_connection(("127.0.0.1", port)) as connection, connection.makefile("rb") as stream:
-            connection.sendall(b"PROCESS SPAMC/1.5\r\nContent-length: %d\r\n\r\n%s" % (len(content), content))
-            assert len(stream.read()) > len(content)
-
-    yield send
-
-
 def time_mail_path(site, items):
-    words = [word for item in items[::20] for word in re.findall(r"[A-Za-z]+", parse(item.data).text[:2000])]
     rows, ports = {}, {name: free_port() for name in ("smtp", "lmtp", "maildir", "milter", "spamd")}
     with discarding_hop() as smtp, discarding_hop("lmtp") as lmtp:
         site.settings["listeners"] = [
@@ -102,13 +99,15 @@ def time_mail_path(site, items):
             "LMTP": partial(smtp_sender, ports["lmtp"], "LHLO"),
             "SMTP to Maildir": partial(smtp_sender, ports["maildir"]),
             "SMTP, 100 recipients": partial(list_sender, ports["smtp"]),
-            "Milter": partial(milter_sender, ports["milter"]),
-            "spamd, `PROCESS`": partial(spamd_sender, ports["spamd"]),
+            "Milter": partial(sender, "milter", ports["milter"]),
+            "spamd, `PROCESS`": partial(sender, "spamd", ports["spamd"]),
             "`POST /api/check`": partial(http_sender, site, site.token("check")),
         }
         with site.serving():
-            for label, (size, count) in _SIZES.items():
-                messages = [sized(words, size, seed) for seed in range(count)]
+            for label, messages in inputs(items):
+                load(
+                    ways["SMTP"], messages[:100], [site.process.pid]
+                )  # the first messages import code, and start readers
                 for way, connect in ways.items():
                     figures = load(connect, messages, [site.process.pid])
                     rows.setdefault(way, {})[label] = f"{figure(figures['CPU ms'])} / {figure(figures['p50 ms'])}"
@@ -166,36 +165,8 @@ def time_start_up(site, items):
     print_table("Command", {name: {"Time": start_up(command)} for name, command in commands.items()})
 
 
-def time_console(site, items):
-    database, now = Database(site.home / "state/filterd.sqlite"), time.time()
-    subjects = [parse(item.data).subject for item in items]
-    for batch in batches(range(1_000_000), 20_000):
-        envelopes = [(f"{n:016X}", now - n, "", f"s{n}@example.net", f"u{n % 500}@example.org", "") for n in batch]
-        rest = ("ham", 0.1, "deliver", "starter", [("MODEL", 0.1, "")], "250 2.0.0 Ok")
-        history.append(database, [history.Entry(*each, random.choice(subjects), *rest) for each in envelopes])
-    pages = {
-        "Recent mail": "/",
-        "One user's mail": "/?q=u77@example.org",
-        "A search that finds nothing": "/?q=zzzzzz",
-        "One message": f"/message/{999_999:016X}",
-    }
-    with site.serving(), contextlib.closing(http.client.HTTPConnection(site.settings["http"])) as connection:
-        connection.request(
-            "POST", "/login", f"token={site.token()}", {"Content-Type": "application/x-www-form-urlencoded"}
-        )
-        session = {"Cookie": connection.getresponse().getheader("Set-Cookie").partition(";")[0]}
-
-        def milliseconds(path):
-            started = time.perf_counter()
-            assert site.request(path, headers=session)[0] == 200
-            return 1000 * (time.perf_counter() - started)
-
-        rows = {name: {"ms": statistics.median(map(milliseconds, [path] * 5))} for name, path in pages.items()}
-    print_table("Console, with a million history rows", rows)
-
-
 def main():
-    parts = {"start-up": time_start_up, "mail": time_mail_path, "console": time_console}
+    parts = {"start-up": time_start_up, "mail": time_mail_path}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="+", help="labelled SOURCEs")
     parser.add_argument("--only", nargs="+", choices=[*parts, "commands"], default=[*parts, "commands"])
