@@ -25,6 +25,8 @@ def drop_pages(content: Content) -> None:
 
 
 def stuffed(piece: bytes, starts_line: bool) -> bytes:
+    if b"." not in piece:  # as in base64, and far quicker to tell
+        return piece
     # After every LF, not only CRLF: Dovecot takes LF.CRLF for the end of the data.
     piece = _LEADING_DOT.sub(b"\n..", piece)
     return b"." + piece if starts_line and piece.startswith(b".") else piece

@@ -8,17 +8,27 @@ import tempfile
 from pathlib import Path
 from typing import IO, Self
 
+import numpy as np
+
 from filterd.delivery.content import PIECE, Content
 from filterd.delivery.replies import Cause, Refusal
 
 log = logging.getLogger(__name__)
 
+_SHORT = 2000  # bytes, which are rewritten in less time than NumPy takes to look at them
+
 
 def with_crlf(text: bytes) -> bytes:
     """A bare LF becomes CRLF and a bare CR a space, as in Postfix."""
-    if text.replace(b"\r", b"").replace(b"\n", b"\r\n") == text:
+    if len(text) > _SHORT and _has_only_crlf(text):
         return text
     return text.replace(b"\r\n", b"\n").replace(b"\r", b" ").replace(b"\n", b"\r\n")
+
+
+def _has_only_crlf(text: bytes) -> bool:
+    codes = np.frombuffer(text, np.uint8)
+    are_paired = np.array_equal(codes[:-1] == ord("\r"), codes[1:] == ord("\n"))
+    return are_paired and not text.startswith(b"\n") and not text.endswith(b"\r")
 
 
 def check_size(size: int, limit: int) -> None:

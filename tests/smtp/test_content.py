@@ -11,7 +11,7 @@ import pytest
 from filterd.delivery.content import PIECE, pieces
 from filterd.delivery.replies import Refusal
 from filterd.frontends.smtp.data import DataDecoder
-from filterd.frontends.spool import Spool
+from filterd.frontends.spool import Spool, with_crlf
 from tests.support.proxy import as_sent, pass_on
 from tests.support.reference import decode_data
 from tests.support.wire import EXTENSIONS, message, stuffed, wait_for
@@ -36,6 +36,13 @@ def test_decoder_matches_the_reference_however_the_data_is_cut(seed):
             text += decoder.feed(wire[position : position + size])
             position += size
         assert (text, decoder.rest + wire[position:]) == decode_data(wire)
+
+
+@pytest.mark.parametrize(("odd", "mended"), [(b"\n", b"\r\n"), (b"\r", b" "), (b"\r\n", b"\r\n")])
+@pytest.mark.parametrize(("before", "after"), [(0, 5000), (5000, 5000), (5000, 0)])
+def test_one_odd_line_end_is_found_in_a_long_text(odd, mended, before, after):
+    start, end = b"x\r\n" * before, b"x\r\n" * after
+    assert with_crlf(start + odd + end) == start + mended + end
 
 
 @BOTH_WAYS

@@ -23,7 +23,7 @@ class DataDecoder:
     def feed(self, chunk: bytes | bytearray) -> bytes:
         data = self._held + chunk
         # Most mail has no line that starts with a dot but the last, and is then searched only once.
-        dot = _STUFFED_DOT.search(data)
+        dot = _STUFFED_DOT.search(data) if b"." in data else None  # base64 has none, which is far quicker to tell
         end = data.find(_END, dot.start() - 1) if dot else -1
         if end >= 0:
             text, self.rest = data[: end + 2], data[end + len(_END) :]
