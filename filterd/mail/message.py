@@ -1,7 +1,7 @@
 """A message as its reader would see it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 PART_BREAK = "\n\f\n"  # between the texts of two MIME parts
@@ -54,6 +54,14 @@ class Message:
         """The topmost value of the header with this lower-case name, or an empty string."""
         values = self.headers.get(name)
         return values[0] if values else ""
+
+    def with_header(self, name: str, value: str) -> "Message":
+        """With this on top of its other headers of that lower-case name."""
+        headers, encoded = (
+            {**each, name: [value, *each.get(name, ())]} for each in (self.headers, self.encoded_headers)
+        )
+        unopened, outer = (each and each.with_header(name, value) for each in (self.unopened, self.outer))
+        return replace(self, headers=headers, encoded_headers=encoded, unopened=unopened, outer=outer)
 
 
 def summary(message: Message | None) -> tuple[str, str]:

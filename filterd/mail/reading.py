@@ -47,52 +47,60 @@ class Reading(NamedTuple):
 
     def message(self, opened: Sequence[Content] = ()) -> Message:
         """`opened` is what `filterd.mail.extract` read from the files."""
-        unopened = self._with_outer(self.contents)
+        return self.with_opened(_with_body(self._without_body(), self.contents), opened)
+
+    def with_opened(self, unopened: Message, opened: Sequence[Content]) -> Message:
         if not opened:
             return unopened
-        return replace(self._with_outer(within_caps([*self.contents, *opened])), unopened=unopened)
+        return replace(_with_body(unopened, within_caps([*self.contents, *opened])), unopened=unopened)
 
-    def _with_outer(self, contents: Sequence[Content]) -> Message:
-        whole = self._assembled(contents)
-        if not any(content.forwarded for content in contents):
-            return whole
-        outer = [Content(attachments=each.attachments) if each.forwarded else each for each in contents]
-        return replace(whole, outer=self._assembled(outer))
-
-    def _assembled(self, contents: Sequence[Content]) -> Message:
+    def _without_body(self) -> Message:
         encoded = fields = self._in_charset_of_body() if self.charset else self.fields
         if b"=?" in self.head:
             fields = {
                 name: values if name in _NEVER_ENCODED else [*map(decode_words, values)]
                 for name, values in fields.items()
             }
-        shown = [content for content in contents if content.shown and content.text]
-        passed_over = [content for content in contents if not content.shown and content.text]
-        # The words beside a picture, or beside nothing, are all there is to go by.
-        if not shown or any(content.is_picture and content.shown for content in contents):
-            shown, passed_over = shown + passed_over, []
-        # A later entry for a file says what became of opening it.
-        attachments = {each[:3]: each for content in contents for each in content.attachments}
-        return Message(
-            fields,
-            untagged_subject(fields),
-            mailbox(encoded["from"][0]) if "from" in encoded else _NOBODY,
-            mailbox(encoded["reply-to"][0]) if "reply-to" in encoded else _NOBODY,
-            PART_BREAK.join(dict.fromkeys([content.text for content in shown])),
-            PART_BREAK.join([content.hidden_text for content in contents if content.hidden_text]),
-            "\n".join([content.html for content in contents if content.html]),
-            to_links([anchor for content in contents for anchor in content.anchors]),
-            tuple(attachments.values()),
-            PART_BREAK.join([content.text for content in passed_over]),
-            encoded,
-            next(filter(None, [content.calendar_method for content in contents]), ""),
-        )
+        author, reply_to = (mailbox(encoded[name][0]) if name in encoded else _NOBODY for name in ("from", "reply-to"))
+        return Message(fields, untagged_subject(fields), author, reply_to, "", "", "", (), (), "", encoded)
 
     def _in_charset_of_body(self) -> Fields:
         """Where the subject or a name is in raw bytes that are not UTF-8, as older programs write them."""
         raw = [name for name in _WRITTEN_RAW if _NOT_UTF8.search(self.fields.get(name, [""])[0])]
         again = read_fields(self.head, self.charset)[0] if raw else {}
         return self.fields | {name: again[name] for name in raw if name in again} if raw else self.fields
+
+
+def _with_body(head: Message, contents: Sequence[Content]) -> Message:
+    whole = _assembled(head, contents)
+    if not any(content.forwarded for content in contents):
+        return whole
+    outer = [Content(attachments=each.attachments) if each.forwarded else each for each in contents]
+    return replace(whole, outer=_assembled(head, outer))
+
+
+def _assembled(head: Message, contents: Sequence[Content]) -> Message:
+    shown = [content for content in contents if content.shown and content.text]
+    passed_over = [content for content in contents if not content.shown and content.text]
+    # The words beside a picture, or beside nothing, are all there is to go by.
+    if not shown or any(content.is_picture and content.shown for content in contents):
+        shown, passed_over = shown + passed_over, []
+    # A later entry for a file says what became of opening it.
+    attachments = {each[:3]: each for content in contents for each in content.attachments}
+    return Message(
+        head.headers,
+        head.subject,
+        head.author,
+        head.reply_to,
+        PART_BREAK.join(dict.fromkeys([content.text for content in shown])),
+        PART_BREAK.join([content.hidden_text for content in contents if content.hidden_text]),
+        "\n".join([content.html for content in contents if content.html]),
+        to_links([anchor for content in contents for anchor in content.anchors]),
+        tuple(attachments.values()),
+        PART_BREAK.join([content.text for content in passed_over]),
+        head.encoded_headers,
+        next(filter(None, [content.calendar_method for content in contents]), ""),
+    )
 
 
 def read(data: Bytes) -> Reading:

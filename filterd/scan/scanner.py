@@ -44,16 +44,14 @@ class Scanner:
         if verifier:
             auth, auth_header = await verifier.verify(content, message, envelope, auth)
             # The model reads these results where they will stand in the delivered message.
-            results = [auth_header, *reading.fields.get("authentication-results", ())]
-            reading = reading._replace(fields=reading.fields | {"authentication-results": results})
-            message = reading.message()
+            message = message.with_header("authentication-results", auth_header)
         context = build_context(message, envelope, auth, content)
         hits = self.rules.apply(context, self.facts, self.model, time.time(), explain)
         if reading.files and not all(map(self._is_settled, hits, hits.values())):
             opened = await asyncio.wrap_future(open_files(reading.files))
             drop_pages(content)
             if opened:
-                message = reading.message(opened)
+                message = reading.with_opened(message, opened)
                 if verifier:
                     hosts = [link.host for link in message.links if link.host not in context.link_hosts]
                     auth = await verifier.with_listings(auth, hosts)

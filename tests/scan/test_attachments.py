@@ -6,7 +6,8 @@ import pytest
 
 from filterd.config import ConfigError
 from filterd.mail import AuthResults, parse
-from filterd.mail.extract import parse_and_open
+from filterd.mail.extract import open_files, parse_and_open
+from filterd.mail.reading import read
 from filterd.model import load_model
 from filterd.rules.learned_facts import facts_to_learn
 from filterd.scan.scanner import Scanner
@@ -110,3 +111,13 @@ def test_the_daemon_opens_files_and_counts_those_that_it_cannot(tmp_path, sink):
     with site.serving():
         assert "SPAM_DOMAIN" in header(site.deliver(data.replace(b"\n", b"\r\n")), "X-Spam-Status")
         assert wait_for(lambda: site.metric("filterd_rule_hits_total", rule="UNREAD_ATTACHMENT")) == 1
+
+
+def test_a_header_that_is_added_stands_in_every_reading_of_the_message():
+    data = carrying(("lure.eml", LURE), ("a.pdf", pdf("Total")), head=b"Authentication-Results: theirs\n")
+    reading = read(data)
+    opened = open_files(reading.files).result()
+    expected = read(b"Authentication-Results: ours\n" + data).message(opened)
+    assert expected.outer and expected.unopened.outer
+    assert reading.message(opened).with_header("authentication-results", "ours") == expected
+    assert reading.with_opened(reading.message().with_header("authentication-results", "ours"), opened) == expected
