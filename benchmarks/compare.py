@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import tempfile
+import time
 from operator import itemgetter
 from pathlib import Path
 
@@ -10,7 +11,17 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.contenders import CONTENDERS
-from benchmarks.harness import describe_machine, isolate, labelled, load, memory_mb, on_the_wire, print_table
+from benchmarks.harness import (
+    cpu_seconds,
+    describe_machine,
+    isolate,
+    labelled,
+    load,
+    memory_mb,
+    on_the_wire,
+    print_table,
+)
+from tests.support.wire import wait_for
 
 _ROUNDS = 3
 _SLOW_MS, _SLOW_SAMPLE = 20, 300  # a slow filter is timed on a sample
@@ -37,9 +48,17 @@ def accuracy(spam, verdicts):
     return {"Ham flagged": fp, "Spam missed": fn, "Cost": 10 * fp + fn, "1-AUC %": f"{loss:.4f}"}
 
 
+def is_idle(pids):
+    """Rspamd goes on compiling its patterns long after it has begun to answer."""
+    before = cpu_seconds(*pids)
+    time.sleep(3)
+    return cpu_seconds(*pids) - before < 0.3
+
+
 def speed(contenders, messages):
     """They take turns, since a machine's speed drifts. In the first round, no filter has seen the mail before."""
     rounds, timed = {name: [] for name in contenders}, dict.fromkeys(contenders, messages)
+    wait_for(lambda: is_idle([pid for each in contenders.values() for pid in each.pids]), 600)
     for _ in range(1 + _ROUNDS):
         for name, contender in contenders.items():
             rounds[name].append(figures := load(contender.connect, timed[name], contender.pids))
