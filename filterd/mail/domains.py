@@ -1,6 +1,7 @@
 """Host names, and who they belong to."""
 
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 _LONGEST_NAME = 253
@@ -42,15 +43,21 @@ def _a_labels(name: str) -> str:
         return ""
     if sum(map(len, labels)) > _LONGEST_NAME or max(map(len, labels)) > _LONGEST_LABEL:
         return ""
+    return _in_punycode(labels)
+
+
+def _in_punycode(labels: list[str]) -> str:
     return ".".join(label if label.isascii() else "xn--" + label.encode("punycode").decode() for label in labels)
 
 
 @cache
-def _suffix_list(with_idns: bool) -> Any:
-    """Encoding the list's IDNs takes most of the time to load it, and few hosts need them."""
-    from publicsuffixlist import PublicSuffixList
+def _suffix_list() -> Any:
+    """The library would put every rule through IDNA, which takes longer than all the rest of loading it."""
+    from publicsuffixlist import PSLFILE, PublicSuffixList
 
-    return PublicSuffixList(accept_encoded_idn=with_idns)
+    rules = [line for line in Path(PSLFILE).read_text("utf-8").splitlines() if not line.startswith("//")]
+    encoded = [_in_punycode(rule.split(".")) for rule in rules if not rule.isascii()]
+    return PublicSuffixList(rules + encoded, accept_encoded_idn=False)
 
 
 @lru_cache(maxsize=8192)
@@ -58,11 +65,11 @@ def registered_domain(host: str) -> str:
     """The part of an ASCII host name that someone registered. An address or a public suffix is returned as it is."""
     if ":" in host or host.rpartition(".")[2].rstrip("]").isdigit():
         return host
-    return _suffix_list("xn--" in host).privatesuffix(host) or host
+    return _suffix_list().privatesuffix(host) or host
 
 
 def is_public_suffix(host: str) -> bool:
-    return _suffix_list("xn--" in host).privatesuffix(host) is None
+    return _suffix_list().privatesuffix(host) is None
 
 
 def enclosing_domains(host: str) -> list[str]:
