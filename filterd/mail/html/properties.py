@@ -22,6 +22,7 @@ _DECLARATION = re.compile(
     r";\s*+(display|visibility|opacity|font(?:-size)?|color|background(?:-color|-image)?|overflow|position|left|top"
     r"|(?:max-)?(?:height|width)|text-(?:indent|shadow)|animation(?:-name)?|all)\s*+:\s*+([^;!]{0,200}+)(!\s*important)?"
 )
+_SIX_DIGITS = re.compile(r"#[0-9a-f]{6}")
 _INHERITING = ("inherit", "unset", "currentcolor")
 _FAINTEST = 0.05  # opacity
 _SAME_COLOUR = 0.07
@@ -144,6 +145,8 @@ def _font_size(value: str) -> tuple[float, float]:
 
 @lru_cache(maxsize=1024)
 def read_colour(value: str) -> Colour:
+    if _SIX_DIGITS.fullmatch(value):  # spam makes up so many of these that the cache does not spare the tokeniser
+        return (*[channel / 255 for channel in bytes.fromhex(value[1:])], 1.0)
     try:
         colour = parse_color(value)
     except ValueError:
