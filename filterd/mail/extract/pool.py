@@ -19,7 +19,7 @@ from filterd.mail.parts import File, attachment
 
 IDLE_SECONDS = 300  # after which a child ends, to give back its memory
 _CHILDREN = 4  # with several, one slow file holds up no other message
-_PATIENCE_SECONDS = 0.2  # before another child is started, at the cost of its memory
+_PATIENCE_SECONDS = 1  # before another child is started, at the cost of its memory; longer than it takes one to start
 _WAITING_SECONDS = 20  # for a free child or for an answer, which take this long only on an overloaded machine
 _PIECE = 256 * limits.KIB
 _LONGEST_ANSWER = 8 * limits.MIB
