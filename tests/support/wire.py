@@ -1,7 +1,9 @@
 """Both ends of the wire, sharing no code with filterd: a lock-step client and a scriptable, recording server."""
 
-import collections
 import contextlib
+import itertools
+import os
+import random
 import re
 import socket
 import socketserver
@@ -16,18 +18,19 @@ import trustme
 EXTENSIONS = ("PIPELINING", "SIZE 104857600", "8BITMIME", "SMTPUTF8", "DSN", "ENHANCEDSTATUSCODES")
 HANG_UP = b""
 
-
-_handed_out = collections.deque(maxlen=1000)  # the kernel may offer a port again before its taker has bound it
+# A port may stay unbound for long after it is handed out. So these lie below the range from which the kernel gives
+# ports to other sockets, and each of the parallel test runners has its own.
+_RUNNER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OWN_PORTS = range(12_000 + _RUNNER, 32_768, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+_ports = itertools.cycle(random.Random().sample(_OWN_PORTS, len(_OWN_PORTS)))
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    if port in _handed_out:
-        return free_port()
-    _handed_out.append(port)
-    return port
+    for port in itertools.islice(_ports, len(_OWN_PORTS)):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")
 
 
 def wait_for(condition, seconds=20):
