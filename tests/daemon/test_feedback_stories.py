@@ -56,7 +56,9 @@ def test_a_forwarded_report_acts_for_that_user_until_it_is_forgotten(site, outbo
     with site.serving():
         assert site.deliver(forwarded(REPORTED), BOB, ["spam@example.org"], port=outbound) is None
         wait_for(lambda: all("KNOWN_SPAM" in reasons(site.deliver(VARIANT)) for _ in range(10)))
-        assert header(site.deliver(VARIANT, recipients=[BOB, "eve@example.org"]), "X-Spam-Flag") is None
+        site.deliver(VARIANT, recipients=[BOB, "eve@example.org"])
+        flags = {to: header(copy.content, "X-Spam-Flag") for copy in site.sink.received[-2:] for to in copy.recipients}
+        assert flags == {BOB: "YES", "eve@example.org": None}
         assert site.metric("filterd_feedback_total", label="spam", via="address") == 1
         assert "Forgot 1" in site.run("learn", "--forget", site.file("report.eml", REPORTED))
         wait_for(lambda: all("KNOWN_SPAM" not in reasons(site.deliver(VARIANT)) for _ in range(10)))
