@@ -55,6 +55,9 @@ def server(command, port):
             yield process
         finally:
             process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(20)
+            process.kill()  # Rspamd does not always end when asked
 
 
 @contextlib.contextmanager
