@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import AsyncIterator
 
-from filterd.delivery.content import PIECE, Content, pieces
+from filterd.delivery.content import PIECE, Content, drop_pages, pieces
 from filterd.delivery.envelope import EnvelopeAddress
 from filterd.delivery.replies import Cause, Refusal, Reply
 from filterd.frontends import received
@@ -45,6 +45,7 @@ class SpamdSession(StreamSession):
             copy = await self._judge(request, content)
             required = (copy.decision or config).actions.tag
             if returns_message:
+                drop_pages(content)  # recording the outcome may have read it, and the client may be slow
                 await self._return_message(request, copy, required, mailbox_line, await untouched.content())
             else:
                 body = wire.explanation(request.command, copy.decision)
