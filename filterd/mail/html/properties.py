@@ -145,7 +145,7 @@ def _font_size(value: str) -> tuple[float, float]:
 
 @lru_cache(maxsize=1024)
 def read_colour(value: str) -> Colour:
-    if _SIX_DIGITS.fullmatch(value):  # spam makes up so many of these that the cache does not spare the tokeniser
+    if _SIX_DIGITS.fullmatch(value):  # the usual form, of which mail has more than the cache holds
         return (*[channel / 255 for channel in bytes.fromhex(value[1:])], 1.0)
     try:
         colour = parse_color(value)
