@@ -19,7 +19,7 @@ class Page(NamedTuple):
 
     @property
     def text(self):
-        shown = re.sub(r"<(style|svg).*?</\1>|<[^>]*>", " ", self.source.replace("<wbr>", ""), flags=re.S)
+        shown = re.sub(r"<(style|svg).*?</\1>|<[^>]*>", " ", self.source, flags=re.S)
         return " ".join(html.unescape(shown).split())
 
     def link(self, label):
